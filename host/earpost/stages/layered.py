@@ -48,7 +48,7 @@ def net(rows: Floats, *, layers: Sequence[Geometry], weights: Weights) -> Floats
     for first in range(0, len(scores), _BLOCK):
         lead = min(before, first)
         block = input_maps(rows[(first - lead) * step : (first + _BLOCK + after) * step], weights)
-        peaks = forward(layers, matrices, block[:, :, None])[-1].peaks
+        peaks = forward(layers, matrices, block[:, :, None])
         scores[first : first + _BLOCK] = peaks[:, 0, 0, lead : lead + _BLOCK].T
     return scores.clip(-128, 128)
 

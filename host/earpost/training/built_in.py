@@ -101,7 +101,7 @@ class SceneCrops:
 
     def mine(self, matrices: Sequence[Floats]) -> None:
         parts = np.array_split(self._maps, 1 + len(self._maps) // 4)
-        scores = [forward(self.layers, matrices, _inputs(part))[-1].peaks[0, 0] for part in parts]
+        scores = [forward(self.layers, matrices, _inputs(part))[0, 0] for part in parts]
         chances = expit(np.concatenate(scores)).repeat(row_step(self.layers), axis=1)
         quiet = np.flatnonzero(self._targets == ABSENT)
         self._mined = Choice(quiet, chances[:, : self._targets.shape[1]].ravel()[quiet] ** 0.7)

@@ -58,7 +58,7 @@ def test_settled_batch_normalisation_folds_into_the_references_matrices():
     parameters, maps = random_parameters(rng), rng.uniform(0, CEILING, (2, 11, 3, 20))
     for _ in range(600):
         scores = LearningPass(LAYERS, parameters, normalising=True).forward(maps)
-    folded = forward(LAYERS, [own.folded() for own in parameters], maps)[-1].peaks[:, 0]
+    folded = forward(LAYERS, [own.folded() for own in parameters], maps)[:, 0]
     assert folded == pytest.approx(scores, abs=1e-3)
 
 

@@ -134,7 +134,7 @@ def test_rounding_keeps_each_channel_within_27_db_whatever_its_size(taps):
 def test_a_residual_layer_adds_its_input_at_the_same_time_and_bin():
     (layer,) = lay_out([Layer(channels=2, rows=3, spacing=2, bins=1, residual=True)], 2, 5)
     x = np.random.default_rng(0).uniform(size=(2, 5, 1, 9))
-    assert np.array_equal(forward([layer], [np.zeros((2, 7))], x)[0].peaks, x)
+    assert np.array_equal(forward([layer], [np.zeros((2, 7))], x), x)
 
 
 def test_a_residual_layer_that_changes_shape_or_is_in_the_wide_net_is_refused():

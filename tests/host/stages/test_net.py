@@ -92,7 +92,7 @@ def test_a_layer_is_a_correlation_then_a_maximum():
     taps = weights[0, :-1].reshape(4, 3, 2).transpose(2, 0, 1)
     sums = correlate(np.pad(x[:, :, 0], [(0, 0), (0, 0), (1, 1)]), taps, "valid")[0]
     expected = sums.reshape(4, 2, 9).max(axis=1) + weights[0, -1]
-    assert forward([layer], [weights], x)[0].peaks[0, :, 0] == pytest.approx(expected)
+    assert forward([layer], [weights], x)[0, :, 0] == pytest.approx(expected)
 
 
 def test_scores_do_not_depend_on_how_the_reference_splits_a_recording(monkeypatch):

@@ -1,4 +1,4 @@
-"""Convolutions over time and frequency, forward and backward.
+"""Convolutions over time and frequency.
 
 Activations have the shape (channels, bins, crops, rows), so that every copy runs along time.
 Each layer sees zeros before the first row and after the last, as the kernel's do.
@@ -6,7 +6,6 @@ Each layer sees zeros before the first row and after the last, as the kernel's d
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import msgspec
@@ -83,37 +82,32 @@ def taps(layer: Geometry, rows: int) -> Iterator[tuple[Any, ...]]:
             yield np.s_[:, bins, :, row : row + rows : layer.row_step]
 
 
-@dataclass(frozen=True)
-class LayerPass:
-    """What a layer's backward pass needs of its forward pass."""
-
-    rows: int  #: of the input
-    patches: Floats  #: (taps + 1, positions); the last row is ones, for the bias
-    sums: Floats  #: (channels, out_bins, pool, crops, out_rows)
-    peaks: Floats  #: (channels, out_bins, crops, out_rows)
-
-
-def _convolve(layer: Geometry, weights: Floats, x: Floats) -> LayerPass:
-    _, _, crops, rows = x.shape
+def patches_of(layer: Geometry, x: Floats) -> Floats:
+    """What each of the layer's sums reads of `x`, in the shape (taps, sums of one channel)."""
+    rows = x.shape[-1]
     before, after = layer.margins
     padded = np.zeros((*x.shape[:3], before + rows + after), x.dtype)
     padded[..., before : before + rows] = x
-    out_rows = -(-rows // layer.row_step)
-    patches = np.empty((layer.taps + 1, layer.out_bins * layer.pool, crops, out_rows), x.dtype)
-    patches[-1] = 1
-    for index, tap in enumerate(taps(layer, rows)):
-        patches[index * layer.in_channels : (index + 1) * layer.in_channels] = padded[tap]
-    flat = patches.reshape(layer.taps + 1, -1)
-    sums = (weights @ flat).reshape(layer.channels, layer.out_bins, layer.pool, crops, out_rows)
+    return np.stack([padded[tap] for tap in taps(layer, rows)]).reshape(layer.taps, -1)
+
+
+def pooled(layer: Geometry, sums: Floats, x: Floats) -> Floats:
+    """The layer's output before it is clipped, from its input `x` and its `sums`, which have a row
+    for each channel."""
+    pools = sums.reshape(layer.channels, layer.out_bins, layer.pool, x.shape[2], -1)
+    peaks: Floats = pools.max(axis=2) if layer.pool > 1 else pools[:, :, 0]
     if layer.residual:
-        sums += x[:, :, None]
-    return LayerPass(rows, flat, sums, sums.max(axis=2) if layer.pool > 1 else sums[:, :, 0])
+        peaks += x
+    return peaks
 
 
-def forward(layers: Sequence[Geometry], weights: Sequence[Floats], x: Floats) -> list[LayerPass]:
-    """Run the network. A layer's weights are (channels, taps + 1), the bias last. The `peaks` of
-    the last pass are the scores; those of the others are clipped to 0..CEILING and passed on."""
-    passes: list[LayerPass] = []
-    for layer, matrix in zip(layers, weights, strict=True):
-        passes.append(_convolve(layer, matrix, passes[-1].peaks.clip(0, CEILING) if passes else x))
-    return passes
+def forward(layers: Sequence[Geometry], matrices: Sequence[Floats], x: Floats) -> Floats:
+    """The last layer's output. A layer's matrix is (channels, taps + 1), with the bias last. What
+    one layer passes to the next is clipped to 0..CEILING."""
+    for index, (layer, matrix) in enumerate(zip(layers, matrices, strict=True)):
+        if index:
+            x = x.clip(0, CEILING, out=x)
+        sums = matrix[:, :-1] @ patches_of(layer, x)
+        sums += matrix[:, -1:]
+        x = pooled(layer, sums, x)
+    return x

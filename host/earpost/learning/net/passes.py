@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earpost.dsp.arrays import Floats
-from earpost.learning.net.layers import CEILING, taps
+from earpost.learning.net.layers import CEILING, patches_of, pooled, taps
 from earpost_codegen.records.net import Geometry
 
 #: Gives a layer's matrix as the board will hold it.
@@ -87,7 +87,7 @@ class LearningPass:
         """The scores, of shape (classes, crops, rows)."""
         for index, (layer, own) in enumerate(zip(self._layers, self._parameters, strict=True)):
             hidden = index < len(self._layers) - 1
-            kept = _Kept(x.shape, _patches(layer, x), own.filters)
+            kept = _Kept(x.shape, patches_of(layer, x), own.filters)
             self._kept.append(kept)
             if self._normalising and hidden:
                 sums = _normalised(own, kept)
@@ -96,16 +96,13 @@ class LearningPass:
                 kept.filters = matrix[:, :-1]
                 sums = kept.filters @ kept.patches
                 sums += matrix[:, -1:]
-            sums = sums.reshape(layer.channels, layer.out_bins, layer.pool, x.shape[2], -1)
-            peaks = sums.max(axis=2) if layer.pool > 1 else sums[:, :, 0]
+            peaks = pooled(layer, sums, x)
             if layer.pool > 1:
-                kept.winners = sums == peaks[:, :, None]
-            if not hidden:
-                break
-            if layer.residual:
-                peaks += x
-            x = peaks.clip(0, CEILING)
-            kept.passing = x == peaks
+                pools = sums.reshape(*peaks.shape[:2], layer.pool, *peaks.shape[2:])
+                kept.winners = pools == peaks[:, :, None]
+            if hidden:
+                x = peaks.clip(0, CEILING)
+                kept.passing = x == peaks
         return peaks[:, 0]
 
     def backward(self, slope: Floats) -> list[Gradients]:
@@ -154,25 +151,6 @@ def _normalised(own: Parameters, kept: _Kept) -> Floats:
     sums: Floats = centred * (own.gain / kept.deviation)
     sums += own.bias
     return sums
-
-
-def _patches(layer: Geometry, x: Floats) -> Floats:
-    _, _, crops, rows = x.shape
-    before, after = layer.margins
-    padded = np.zeros((*x.shape[:3], before + rows + after), x.dtype)
-    padded[..., before : before + rows] = x
-    out_rows = -(-rows // layer.row_step)
-    shape = (
-        layer.rows * layer.bins,
-        layer.in_channels,
-        layer.out_bins * layer.pool,
-        crops,
-        out_rows,
-    )
-    patches = np.empty(shape, x.dtype)
-    for part, tap in zip(patches, taps(layer, rows), strict=True):
-        part[...] = padded[tap]
-    return patches.reshape(layer.taps, -1)
 
 
 def _spread(layer: Geometry, patches: Floats, shape: tuple[int, ...]) -> Floats:

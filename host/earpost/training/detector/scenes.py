@@ -100,7 +100,7 @@ class SceneTrainer:
         """Score every row of the library against its own floor, and every invented stranger, so
         that the hardest are drawn more often."""
         auditions = np.array_split(mixer.auditions(), 20, axis=2)
-        peaks = [forward(self.layers, matrices, x)[-1].peaks.max(axis=(0, 1, 3)) for x in auditions]
+        peaks = [forward(self.layers, matrices, x).max(axis=(0, 1, 3)) for x in auditions]
         mixer.focus(expit(np.concatenate(peaks)))
         library, weights = self.library, with_matrices(self._ranges(), matrices)
         chances = np.zeros(library.targets.shape, np.float32)
