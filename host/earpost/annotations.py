@@ -1,7 +1,7 @@
 """Labels, detections and the recordings that they belong to. Times are seconds into a file."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -28,6 +28,10 @@ class SpanSet:
                 joined.append((start, end))
         self.spans = tuple(joined)
 
+    def holds(self, time: float) -> bool:
+        index = bisect_right(self.spans, time, key=lambda each: each[0])
+        return index > 0 and time <= self.spans[index - 1][1]
+
     def overlaps(self, span: Span) -> bool:
         index = bisect_right(self.spans, span[0], key=lambda each: each[1])
         return index < len(self.spans) and self.spans[index][0] < span[1]
@@ -42,6 +46,14 @@ class SpanSet:
                 start, index = self.spans[index][1], index + 1
             left.append((start, end))
         return tuple((start, end) for start, end in left if end > start)
+
+    def kept_of(self, spans: Sequence[Span]) -> tuple[Span, ...]:
+        """The parts of `spans` that lie inside this set."""
+        return SpanSet(self.removed_from(spans)).removed_from(spans)
+
+
+def total_s(spans: Iterable[Span]) -> float:
+    return sum(end - start for start, end in spans)
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -82,10 +94,22 @@ class Recording:
     rejected: tuple[Span, ...] = ()  #: detections that a reviewer judged to be false
     #: True if no row names it, and it counts as background only because a table covers its folder.
     presumed_background: bool = False
+    #: The exceptions to `checked`. In the time of these, only the classes that they name were
+    #: judged: where a reviewer rejected an owl, a frog may be calling.
+    partly_checked: tuple[Label, ...] = ()
 
     @property
     def checked_spans(self) -> tuple[Span, ...]:
         return ((0.0, self.duration_s),) if self.checked is None else self.checked
+
+
+def checked_for(
+    name: str, checked: Iterable[Span], partly_checked: Sequence[Label]
+) -> tuple[Span, ...]:
+    """The stretches of `checked` in which every call of one class is labelled."""
+    own = SpanSet(each.span for each in partly_checked if each.name == name)
+    others = own.removed_from(each.span for each in partly_checked)
+    return SpanSet(others).removed_from(checked)
 
 
 @dataclass(frozen=True)

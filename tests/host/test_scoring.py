@@ -40,6 +40,8 @@ def test_a_detection_of_another_class_is_a_miss_and_a_false_alarm():
 def test_detections_in_unchecked_audio_are_not_judged():
     found = [Detection(1, 3, "a", 0.9), Detection(8, 9, "a", 0.9)]
     assert within(found, [(0, 2.5)]) == found[:1]
+    assert within(found, None, [Label(0, 2.5, "other")]) == found[1:]
+    assert within(found, None, [Label(0, 2.5, "other"), Label(0, 3, found[0].name)]) == found
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from earpost.annotations import Detection, Recording
+from earpost.annotations import Detection, Label, Recording
 from earpost.detection import detect_file, detect_reference
 from earpost.detection.operating import with_threshold
 from earpost.io.tables.cells import name_key
@@ -36,11 +36,19 @@ class DetectorRun:
 def run_detector(
     model: StoredModel, recordings: Sequence[Recording], *, reference: bool
 ) -> DetectorRun:
-    spelt, renamed = {name_key(name): name for name in model.classes}, []
-    for each in recordings:
-        known = (label for label in each.labels if name_key(label.name) in spelt)
-        labels = tuple(replace(label, name=spelt[name_key(label.name)]) for label in known)
-        renamed.append(replace(each, labels=labels))
+    spelt = {name_key(name): name for name in model.classes}
+
+    def respelt(label: Label) -> Label:
+        return replace(label, name=spelt.get(name_key(label.name), label.name))
+
+    renamed = [
+        replace(
+            each,
+            labels=tuple(respelt(label) for label in each.labels if name_key(label.name) in spelt),
+            partly_checked=tuple(map(respelt, each.partly_checked)),
+        )
+        for each in recordings
+    ]
     found = _detections(model, renamed, reference, "Detecting")
     return DetectorRun(model, tuple(renamed), found, reference)
 
@@ -50,6 +58,6 @@ def _detections(
 ) -> list[list[Detection]]:
     def detect(each: Recording) -> list[Detection]:
         found = detect_reference(model, each.path) if reference else detect_file(model, each.path)
-        return within(found, each.checked)
+        return within(found, each.checked, each.partly_checked)
 
     return in_parallel(detect, recordings, title)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.random import Generator
 
-from earpost.annotations import Dataset, Recording
+from earpost.annotations import Dataset, Recording, checked_for, total_s
 from earpost.detection.operating import threshold_of
 from earpost.dsp.arrays import Floats
 from earpost.evaluation.detecting import DetectorRun, run_detector
@@ -29,7 +29,9 @@ class ScoredRecording:
 
     def tally(self, name: str | None = None) -> Tally:
         spans = self.recording.checked_spans
-        return self.matching.tally(sum(end - start for start, end in spans), name)
+        if name is not None:
+            spans = checked_for(name, spans, self.recording.partly_checked)
+        return self.matching.tally(total_s(spans), name)
 
 
 @dataclass(frozen=True, repr=False)
@@ -151,9 +153,7 @@ def evaluate_events(
         )
     run = run_detector(model, dataset.recordings, reference=reference)
     results = [
-        ScoredRecording(recording, match(renamed.labels, found, collar))
-        for recording, renamed, found in zip(
-            dataset.recordings, run.recordings, run.found, strict=True
-        )
+        ScoredRecording(recording, match(recording.labels, found, collar))
+        for recording, found in zip(run.recordings, run.found, strict=True)
     ]
     return Evaluation(dataset, results, model.classes, threshold, collar, run)

@@ -1,13 +1,16 @@
 """From the names that people gave their labels to the classes of a dataset."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from statistics import median
 
-from earpost.annotations import BACKGROUND_NAMES, Label, Recording, SpanSet
+from earpost.annotations import BACKGROUND_NAMES, Label, Recording
+from earpost.io.coverage import EVERY_CLASS, only_judged, without_doubts
 from earpost.io.findings import Findings
+from earpost.io.labelling import RecordingRows
 from earpost.io.tables.cells import name_key
 from earpost.io.tables.verdicts import is_unsure
 from earpost.wording import counted, some
@@ -20,42 +23,75 @@ def name_classes(
     source: Path,
     recordings: Sequence[Recording],
     wanted: Sequence[str],
-    doubts: Mapping[Path, Sequence[Label]],
+    rows: Mapping[Path, RecordingRows],
     findings: Findings,
 ) -> list[Recording]:
-    """The recordings with one spelling for each class, and with only the `wanted` classes.
+    """The recordings with one spelling for each class, with only the `wanted` classes, and with
+    the time that their `rows` have checked for those classes.
 
     Labels of other classes, and those that say "background", are dropped, so their time becomes
-    background. `doubts` may or may not be calls, so their time is taken out of what is checked.
+    background. Rows that may or may not be calls have their time taken out of what is checked.
     """
     counts = Counter(label.name for recording in recordings for label in recording.labels)
     classes = _spellings(source, counts, wanted, findings)
+    judged = _judged_classes(rows, classes, counts)
+    several = len(set(classes.values()) - {""}) > 1
 
     def may_be_call(label: Label) -> bool:
         return not label.name or is_unsure(label.name) or name_key(label.name) in classes
 
-    named, unsure_count = [], 0
+    named, doubt_count = [], 0
     for recording in recordings:
         labels = []
-        unsure = [label.span for label in doubts.get(recording.path, ()) if may_be_call(label)]
+        doubts = [label.span for label in rows[recording.path].doubts() if may_be_call(label)]
         for label in recording.labels:
             if name := classes.get(name_key(label.name)):
                 labels.append(label if name == label.name else replace(label, name=name))
             elif is_unsure(label.name) or (not label.name and "" not in classes):
-                unsure.append(label.span)
-        labels.sort(key=lambda label: (label.start_s, label.end_s, label.name))
-        checked = recording.checked
-        if unsure:
-            unsure_count += len(unsure)
-            unlabelled = SpanSet(label.span for label in labels).removed_from(unsure)
-            checked = SpanSet(unlabelled).removed_from(recording.checked_spans)
-        named.append(replace(recording, labels=tuple(labels), checked=checked))
-    if unsure_count:
+                doubts.append(label.span)
+        labels.sort(key=attrgetter("start_s", "end_s", "name"))
+        recording = replace(recording, labels=tuple(labels))
+        if recording.path in judged:
+            recording = only_judged(recording, judged[recording.path])
+        if doubts:
+            recording = without_doubts(recording, doubts)
+        named.append(recording if several else replace(recording, partly_checked=()))
+        doubt_count += len(doubts)
+    if doubt_count:
         findings.notes.append(
-            f"Left out the time of {counted(unsure_count, 'row')} that may or may not be a call:"
+            f"Left out the time of {counted(doubt_count, 'row')} that may or may not be a call:"
             " unjudged, unsure, under the least score, or with no class."
         )
     return named
+
+
+def _judged_classes(
+    rows: Mapping[Path, RecordingRows], classes: Mapping[str, str], labelled: Iterable[str]
+) -> dict[Path, list[Label]]:
+    """For each recording that no table covers, its judged stretches under their classes' names.
+
+    Those of classes that are not wanted are left out, since a wanted one may have called then.
+    """
+    judged = {path: list(own.judged) for path, own in rows.items() if not own.complete}
+    for path, stretches in judged.items():
+        for decision in rows[path].reviewed.standing:
+            stretches.append(Label(*decision.span, decision.name))
+            # If the table does not say what was offered, an unwanted sound is background for all.
+            if decision.offered_class or name_key(decision.name) not in classes:
+                stretches.append(Label(*decision.span, decision.offered_class))
+    keys = {name_key(each.name) for stretches in judged.values() for each in stretches}
+    names = dict.fromkeys(BACKGROUND_NAMES, EVERY_CLASS) | dict(classes) | {"": EVERY_CLASS}
+    if (keys - {""}).isdisjoint([*classes, *map(name_key, labelled)]):
+        # The detector that was reviewed has its own word for the calls that are labelled here.
+        names = dict.fromkeys(keys, EVERY_CLASS)
+    return {
+        path: [
+            Label(*each.span, names[name_key(each.name)])
+            for each in stretches
+            if name_key(each.name) in names
+        ]
+        for path, stretches in judged.items()
+    }
 
 
 def _spellings(

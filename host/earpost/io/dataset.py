@@ -128,8 +128,7 @@ class _Folder:
         is_clips = bool(clips) or any(table.by_recording for table in tables)
         names = (label.name for each in recordings for label in each.labels if is_clips)
         background = next((n for n in names if name_key(n) in BACKGROUND_NAMES), None)
-        doubts = {path: own.doubts() for path, own in marks.items()}
-        recordings = name_classes(self.path, recordings, self.wanted, doubts, findings)
+        recordings = name_classes(self.path, recordings, self.wanted, marks, findings)
         recordings = [each for each in recordings if each.labels or each.checked_spans]
         own = {path for path, each in marks.items() if each.complete or not each.decisions}
         recordings = self._grouped(widen_points(recordings, findings), own)

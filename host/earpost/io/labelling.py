@@ -1,16 +1,18 @@
 """What a folder's tables, taken together, say of each of its recordings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
-from earpost.annotations import BACKGROUND_NAMES, Label, Recording, Span, SpanSet
+from earpost.annotations import BACKGROUND_NAMES, Label, Recording, SpanSet
 from earpost.io.audio.reading import AudioInfo
+from earpost.io.coverage import EVERY_CLASS
 from earpost.io.decisions import ReviewedRecordings, decisions_in
 from earpost.io.findings import Findings
 from earpost.io.matching import RecordingIndex, shared_folders
-from earpost.io.plausibility import OVERHANG_S, RowsByRecording, fit_rows, may_run_on
+from earpost.io.plausibility import RowsByRecording, fit_rows, may_run_on
 from earpost.io.reviews import Decision, RecordingDecisions, distinct
 from earpost.io.tables import Row, Table
 from earpost.io.tables.cells import name_key
@@ -33,43 +35,46 @@ class RecordingRows:
 
     rows: list[Row] = field(default_factory=list)  #: all but the decisions
     decisions: list[Decision] = field(default_factory=list)
+    #: The stretches that partial tables speak of, each named after the class that it is about.
+    judged: list[Label] = field(default_factory=list)
     complete: bool = False  #: a table covers all of it, so what is not labelled is background
     presumed: bool = False  #: it is complete only because a table covers its folder
+
+    def add(self, table: Table, rows: Sequence[Row]) -> None:
+        self.rows += rows
+        if not table.partial:
+            return
+        # A verdict is on one class. A table of windows or of ones and zeros speaks of them all.
+        by_class = "verdict" in table.headings and "classes" not in table.headings
+        for row in rows:
+            if row.verdict != "unjudged":
+                name = row.label.name if by_class and row.verdict != "checked" else EVERY_CLASS
+                self.judged.append(Label(*row.label.span, name))
+
+    @cached_property
+    def reviewed(self) -> RecordingDecisions:
+        return RecordingDecisions(self.decisions)
 
     def doubts(self) -> list[Label]:
         return [row.label for row in self.rows if row.verdict == "unjudged"]
 
     def applied_to(self, recording: Recording) -> tuple[Recording, int]:
         """The recording with its labels and their corrections, and how many were repeats."""
-        decisions = RecordingDecisions(self.decisions)
         given = [*recording.labels, *(row.label for row in self.rows if not row.verdict)]
-        labels = decisions.applied_to(given)
+        labels = self.reviewed.applied_to(given)
         rejected = {row.label.span for row in self.rows if row.verdict == "rejected"}
-        rejected |= {each.span for each in decisions.standing if each.verdict == "rejected"}
+        rejected |= {each.span for each in self.reviewed.standing if each.verdict == "rejected"}
         if rejected:
             calls = SpanSet(x.span for x in labels if name_key(x.name) not in BACKGROUND_NAMES)
             rejected = {span for span in rejected if not calls.overlaps(span)}
-        checked = recording.checked
-        if not self.complete:
-            judged = [row.label.span for row in self.rows if row.verdict != "unjudged"]
-            checked = _within(recording, judged + [each.span for each in decisions.standing])
         kept = distinct(labels)
         labelled = replace(
             recording,
             labels=kept,
-            checked=checked,
             rejected=tuple(sorted(rejected)),
             presumed_background=self.presumed,
         )
         return labelled, len(labels) - len(kept)
-
-
-def _within(recording: Recording, spans: Iterable[Span]) -> tuple[Span, ...] | None:
-    """The part of what the recording holds that `spans` cover."""
-    uncovered = SpanSet(spans).removed_from(recording.checked_spans)
-    if all(end - start <= OVERHANG_S for start, end in uncovered):
-        return recording.checked
-    return SpanSet(uncovered).removed_from(recording.checked_spans)
 
 
 class Labelling:
@@ -114,7 +119,7 @@ class Labelling:
                 continue
             for path, rows in found.items():
                 own = self.by_recording[path]
-                own.rows += [row for row in rows if not row.review]
+                own.add(table, [row for row in rows if not row.review])
                 own.decisions += decisions_in(rows, place)
                 # A recording that holds a call, or was brought in from an archive, is not one that
                 # the folder's table left out for having none.
@@ -145,7 +150,7 @@ class Labelling:
             if path := found.get(row.file):
                 rows[path].append(row)
         for path, own_rows in self._fitted(table, rows).items():
-            self.by_recording[path].rows += own_rows
+            self.by_recording[path].add(table, own_rows)
         covered = {found[name] for name in table.quiet if name in found}
         if not table.partial:
             covered.update(found.values())

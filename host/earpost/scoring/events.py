@@ -9,12 +9,13 @@ once for each 10 s that it has started, so that one long detection cannot hide m
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from math import ceil
+from functools import cache
+from math import ceil, inf
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from earpost.annotations import Detection, Label, Span
+from earpost.annotations import Detection, Label, Span, SpanSet, checked_for
 from earpost.scoring.validation import EventFigures
 
 FALSE_ALARM_S = 10.0
@@ -150,14 +151,20 @@ def overlap(a: Span, b: Span) -> float:
     return max(0.0, min(a[1], b[1]) - max(a[0], b[0]))
 
 
-def within(detections: Iterable[Detection], checked: Sequence[Span] | None) -> list[Detection]:
-    """The detections whose middle somebody checked. The others are neither true nor false."""
-    return [
-        found
-        for found in detections
-        if checked is None
-        or any(start <= (found.start_s + found.end_s) / 2 <= end for start, end in checked)
-    ]
+def within(
+    detections: Iterable[Detection],
+    checked: Sequence[Span] | None,
+    partly_checked: Sequence[Label] = (),
+) -> list[Detection]:
+    """The detections whose middle somebody checked for their class, as a `Recording` tells it.
+    The others are neither true nor false."""
+
+    @cache
+    def spans_of(name: str) -> SpanSet:
+        whole = [(0.0, inf)] if checked is None else checked
+        return SpanSet(checked_for(name, whole, partly_checked))
+
+    return [each for each in detections if spans_of(each.name).holds(sum(each.span) / 2)]
 
 
 @dataclass

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earpost.annotations import SpanSet
+from earpost.annotations import SpanSet, checked_for
 from earpost.io.clips import clips_of
 from earpost.io.dataset import load_dataset
 from earpost_codegen.errors import EarpostError
@@ -96,6 +96,44 @@ def test_a_review_vouches_only_for_what_was_judged(load):
     assert (recording.checked, recording.rejected) == (((1, 2), (5, 6)), ((5, 6),))
 
 
+def checked(dataset, name):
+    (recording,) = dataset.recordings
+    return checked_for(name, recording.checked_spans, recording.partly_checked)
+
+
+def test_a_decision_checks_only_the_classes_that_it_is_about(load):
+    rows = [
+        "a,1,2,owl,accepted,owl",
+        "a,3,4,frog,accepted,frog",
+        "a,5,6,not owl,rejected,owl",
+        "a,7,8,frog,accepted,owl",
+        "a,9,10,,checked,",
+    ]
+    table = {"review.csv": "\n".join(["file,start,end,label,Review,Offered Class", *rows])}
+    dataset = load("a.wav", table)
+    assert checked(dataset, "owl") == ((1, 2), (5, 6), (7, 8), (9, 10))
+    assert checked(dataset, "frog") == ((3, 4), (7, 8), (9, 10))
+    (frogs,) = load("a.wav", table, labels=["frog"]).recordings
+    assert (frogs.checked, frogs.partly_checked) == (((3, 4), (7, 8), (9, 10)), ())
+
+
+def test_a_verdict_on_a_detectors_row_checks_only_its_class(load):
+    rows = "a,1,2,owl,0.9,1\na,3,4.5,frog,0.8,1\na,4,6,owl,0.7,0"
+    dataset = load("a.wav", {"judged.csv": f"file,start,end,label,score,correct\n{rows}"})
+    assert (checked(dataset, "owl"), checked(dataset, "frog")) == (((1, 2), (4, 6)), ((3, 4.5),))
+
+
+def test_a_doubtful_call_is_not_background_under_the_label_of_another(load):
+    dataset = load("a.wav", {"a.txt": "1\t2\towl\n4\t6\tfrog\n5\t7\towl?"})
+    assert checked(dataset, "owl") == ((0, 5), (7, 10))
+    assert checked(dataset, "frog") == ((0, 6), (7, 10))
+
+
+def test_rejections_count_where_the_detector_had_another_word_for_the_call(load):
+    tables = {"a.txt": "1\t2\telephant", "review.csv": f"{REVIEW}b,5,6,not rumble,rejected"}
+    assert load("a.wav b.wav", tables).recordings[1].checked == ((5, 6),)
+
+
 def test_a_review_corrects_existing_labels(load):
     review = (
         f"{REVIEW}a,1.2,2.2,x,accepted\na,3,4,not x,rejected\na,5,6,y,accepted\na,8,9,x,accepted"
@@ -144,6 +182,8 @@ def test_span_sets_agree_with_sets_of_seconds(these, those):
 
     covered = SpanSet(these)
     assert seconds(covered.removed_from(those)) == seconds(those) - seconds(these)
+    assert seconds(covered.kept_of(those)) == seconds(those) & seconds(these)
+    assert all(covered.holds(at + 0.5) == (at in seconds(these)) for at in range(40))
     assert all(covered.overlaps(span) == bool(seconds([span]) & seconds(these)) for span in those)
 
 
