@@ -15,8 +15,7 @@ from earpost.synth import impact
 from earpost.synth.folder import write_scenes
 from earpost.training import train
 from earpost.training.choice import CLASSIFIERS, with_classifier
-from earpost.training.detector.augment import excerpt_of
-from earpost.training.detector.trainer import train_on, trials
+from earpost.training.detector.trainer import trials
 from earpost.verification import verify_on
 from earpost_sim.node.hardware import ALARM_PIN
 from earpost_sim.node.messages import DetectionReport
@@ -43,18 +42,18 @@ def test_the_papers_confusion_matrices_give_its_figures(classifier):
     assert 100 * np.array(ours) == pytest.approx(figures, abs=0.006)
 
 
-def from_scenes(scenes):
+def from_scenes(folder, scenes):
     """The descriptors of a blow and an SVM, having heard nothing but synthesized scenes."""
     made = (impact.scene(seed, duration_s=60, rate_hz=16000) for seed in range(scenes))
-    excerpts = [excerpt_of(scene, str(index)) for index, scene in enumerate(made)]
+    write_scenes(folder, made)
     recipe = with_classifier(load_recipe("axe"), "svm")
     recipe = replace(recipe, training={"edge_s": 0.1, "folds": 3})
-    return train_on(excerpts, (impact.NAME,), recipe)
+    return train(folder, recipe)
 
 
 @pytest.fixture(scope="module")
-def small_model():
-    return from_scenes(6)
+def small_model(tmp_path_factory):
+    return from_scenes(tmp_path_factory.mktemp("scenes"), 6)
 
 
 def test_a_scene_depends_on_its_seed_alone():
@@ -100,8 +99,8 @@ def assert_faithful(model, data):
 
 
 @pytest.mark.realdata
-def test_descriptors_find_real_blows_having_heard_only_synthesized_ones(data):
-    model = from_scenes(30)
+def test_descriptors_find_real_blows_having_heard_only_synthesized_ones(data, tmp_path):
+    model = from_scenes(tmp_path, 30)
     tally = evaluate(model, load_dataset(data / "train")).tally()
     print(tally)
     assert tally.f1 >= 0.7

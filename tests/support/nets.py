@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from earpost.learning.examples import BACKGROUND, Example
-from earpost.learning.net.costs import products_per_row
 from earpost.learning.net.layers import Layer, context, row_step
 from earpost.recipe import load_recipe
 from earpost.stages.background import Background
@@ -113,4 +112,12 @@ def net_cost(model):
         products * source.per_s,
         counter.stages[1].total() / count / products,
         estimate / products,
+    )
+
+
+def products_per_row(layers):
+    """The products of a weight and an input that each input row causes."""
+    return sum(
+        layer.out_bins * layer.pool * layer.channels * layer.taps / row_step(layers[: index + 1])
+        for index, layer in enumerate(layers)
     )

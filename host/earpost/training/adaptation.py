@@ -28,7 +28,7 @@ from earpost.stages.narrow_net import NarrowNet
 from earpost.stored_model import StoredModel
 from earpost.training.detector.examples import DetectorTraining, during, synthesized
 from earpost.training.detector.excerpts import Excerpt, excerpts_of
-from earpost.training.detector.listening import levels_of, sound_of, tracker_of
+from earpost.training.detector.listening import background_index, levels_of, net_index, sound_of
 from earpost.training.detector.rehearsal import rehearsal_sounds
 from earpost.training.detector.scenes import SceneTrainer, mixes
 from earpost.training.detector.site_check import SiteCheck, Suspect
@@ -148,7 +148,7 @@ def adapt(
     known = _known_sounds(chain, seed)
 
     def tuned(left_out: Sequence[set[str]], spared: Mapping[Suspect, Excerpt]) -> list[Chain]:
-        row_s = 1 / chain.shapes[tracker_of(chain)].per_s
+        row_s = 1 / chain.shapes[background_index(chain)].per_s
         taught = [_unknown_during(sound, _spans_in(x, spared), row_s) for x, sound in site]
         taught += [scene.sparing(spared, row_s) for scene in scenes]
         return _tuned(chain, known, taught, left_out, steps, seed)
@@ -177,7 +177,7 @@ def adapt(
 def _adaptable(model: StoredModel) -> Chain:
     if model.task == "detect" and mixes(model.recipe):
         chain = Chain.of(model)
-        stored = rehearsal_sounds(chain.weights[tracker_of(chain) + 1])
+        stored = rehearsal_sounds(chain.weights[net_index(chain)])
         if stored or model.recipe.training.get("synthesizer"):
             return chain
     raise EarpostError(
@@ -246,7 +246,7 @@ def _known_sounds(chain: Chain, seed: int) -> list[Sound]:
     settings = chain.recipe.training_as(DetectorTraining)
     hours = min(settings.synthetic_hours, _SYNTHETIC_HOURS)
     settings = DetectorTraining(synthesizer=settings.synthesizer, synthetic_hours=hours)
-    sounds = rehearsal_sounds(chain.weights[tracker_of(chain) + 1])
+    sounds = rehearsal_sounds(chain.weights[net_index(chain)])
     sounds += synthesized(chain, settings, seed + 1, partial(_listen, chain))
     # Sorting puts the calls of each class together, so that both halves get some of each.
     sounds.sort(key=lambda sound: (sound.targets >= SOMEWHERE).any(axis=0).tolist())
@@ -263,7 +263,7 @@ def _tuned(
 ) -> list[Chain]:
     """A tuned chain for each set of groups to leave out. However much there is of either, the
     site's sounds and the known ones are drawn equally often."""
-    index = tracker_of(chain) + 1
+    index = net_index(chain)
     net, learnt = chain.recipe.stages[index], chain.weights[index]
     assert isinstance(net, NarrowNet)
     weight = sum(len(x.levels) for x in known) / max(sum(len(x.levels) for x in site), 1)

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
@@ -23,7 +22,6 @@ from earpost.learning.net.narrow import ACTIVATION_STEP, rounded
 from earpost.learning.net.sounds import Choice, Sound
 from earpost.parallel import in_parallel
 from earpost.recipe import Recipe, load_recipe
-from earpost.scoring.validation import DetectorValidation
 from earpost.stages.background import Background
 from earpost.stages.layered import input_maps, with_matrices
 from earpost.stages.narrow_net import NarrowNet
@@ -31,17 +29,18 @@ from earpost.stored_model import StoredModel
 from earpost.synth import village
 from earpost.synth.sound import Audio, log_uniform
 from earpost.training.detector.augment import excerpt_of
-from earpost.training.detector.calibration import Calibrator
 from earpost.training.detector.excerpts import Excerpt
-from earpost.training.detector.fitting import scored_sound
-from earpost.training.detector.listening import sound_of, tracker_of
-from earpost.training.detector.trainer import finished
+from earpost.training.detector.figures import validation_of
+from earpost.training.detector.held_out import HeldOut, scored_sounds
+from earpost.training.detector.listening import background_index, net_index, sound_of
+from earpost.training.detector.trainer import calibrated
 from earpost.training.packaged_sounds import packaged_sounds
 from earpost_sim.stream import Stream
 
 #: The threshold gives this many false alarms an hour in the scenes that validate the model. Their
 #: sounds are made to be like calls, so a real village gives fewer.
 FALSE_ALARMS_PER_HOUR = 8.0
+_HELD_OUT = "synthesized scenes"
 _SCENE_S = 120
 _FIRST_SEED = 2**40  #: small seeds are left to tests, and those from 2^32 to a user's training
 #: What the net's inputs span, in log2 power: the level over the background, and the ridge map.
@@ -64,7 +63,7 @@ class SceneMaker:
 
     def scenes(self, first_seed: int, hours: float, **rates: float) -> list[tuple[Excerpt, Sound]]:
         """Scenes as they enter the background stage. Their audio is not kept."""
-        index, rate_hz = tracker_of(self.chain), village.RATE_HZ
+        index, rate_hz = background_index(self.chain), village.RATE_HZ
 
         def make(seed: int) -> tuple[Excerpt, Sound]:
             scene = village.scene(
@@ -85,7 +84,7 @@ class SceneCrops:
     far finds most like calls, and anywhere."""
 
     def __init__(self, chain: Chain, sounds: Sequence[Sound], rng: Generator) -> None:
-        index = tracker_of(chain)
+        index = background_index(chain)
         tracker, net = chain.recipe.stages[index : index + 2]
         assert isinstance(tracker, Background) and isinstance(net, NarrowNet)
         self.layers, self.steps = net.laid_out(chain.shapes[index + 1]), net.steps
@@ -153,22 +152,16 @@ def fitted(chain: Chain, sounds: Sequence[Sound]) -> Chain:
         rounding=rounded,
         review=crops.mine,
     )
-    return replace(chain, weights={tracker_of(chain) + 1: with_matrices(_RANGES, matrices)})
+    return replace(chain, weights={net_index(chain): with_matrices(_RANGES, matrices)})
 
 
 def validated(chain: Chain, scenes: Sequence[tuple[Excerpt, Sound]]) -> StoredModel:
     """The model with its scores and threshold set on scenes that no weight was fitted to."""
-    scored = [
-        scored_sound(chain, excerpt, replace(sound, levels=sound.levels.astype(np.float32)))
-        for excerpt, sound in scenes
-    ]
-    calibrator = Calibrator(chain, scored)
-    best_f1 = finished(calibrator, "synthesized scenes").model
+    held = HeldOut(chain, scored_sounds(chain, scenes))
+    best_f1 = calibrated(held, _HELD_OUT).model
     model = at_operating_point(best_f1, false_alarms_per_hour=FALSE_ALARMS_PER_HOUR)
-    assert isinstance(model.validation, DetectorValidation)
-    tally = calibrator.tallies(model.weights(len(chain.recipe.stages) - 1))[None]
-    figures = {**tally.as_dict(), "by_class": {village.NAME: tally.figures()}}
-    return replace(model, validation=msgspec.structs.replace(model.validation, **figures))
+    events = model.weights(len(chain.recipe.stages) - 1)
+    return replace(model, validation=validation_of(held, events, held_out=_HELD_OUT))
 
 
 def built_in_model(recipe: Recipe, recordings: Sequence[Audio], *, hours: float = 8) -> StoredModel:

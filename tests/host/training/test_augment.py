@@ -8,11 +8,11 @@ from earpost.chain import Chain
 from earpost.model import load_model
 from earpost.recipe import load_recipe
 from earpost.synth import Scene
+from earpost.training import train
 from earpost.training.detector.augment import excerpt_of, varied, with_strangers
 from earpost.training.detector.examples import DetectorTraining, gather
-from earpost.training.detector.trainer import train_on
 from earpost_codegen.errors import EarpostError
-from support.detector import easy_scene
+from support.detector import easy_folder
 
 RATE_HZ = 1000
 RECIPE = load_recipe("rumble")
@@ -104,14 +104,14 @@ def test_an_unknown_synthesizer_is_named():
         gathered([beeps(90, "a")], synthesizer="noise")
 
 
-def test_the_preset_starts_from_the_built_in_weights_only_where_they_fit():
-    excerpts = [excerpt_of(easy_scene(seed), str(seed)) for seed in range(4)]
+def test_the_preset_starts_from_the_built_in_weights_only_where_they_fit(tmp_path):
+    easy_folder(tmp_path, range(4))
     quick = RECIPE.changed("narrow_net", steps=2, tuning_steps=2)
     quick = replace(quick, training={"synthesizer": "rumble", "synthetic_hours": 0.03, "folds": 2})
     built_in = load_model("rumble").weights(5)["layer1"]
 
     def distance(recipe):
-        return np.abs(train_on(excerpts, ("rumble",), recipe).weights(5)["layer1"] - built_in).max()
+        return np.abs(train(tmp_path, recipe).weights(5)["layer1"] - built_in).max()
 
     assert distance(quick) < 0.01
     assert distance(quick.changed("octaves", low_hz=6, high_hz=229)) > 0.1

@@ -10,9 +10,10 @@ from earpost.learning.examples import BACKGROUND
 from earpost.learning.sampling import balanced_sample
 from earpost.recipe import load_recipe
 from earpost.stages.polyphonic import Polyphonic
-from earpost.training.detector.calibration import Calibrator, Scored
+from earpost.training.detector.calibration import calibrate
 from earpost.training.detector.examples import DetectorTraining, hear
 from earpost.training.detector.excerpts import Excerpt
+from earpost.training.detector.held_out import HeldOut, Scored
 from earpost_sim.stream import Stream
 
 CHAIN = Chain(load_recipe("rumble-2015"), ("rumble",), {})
@@ -31,7 +32,7 @@ def test_a_score_is_the_chance_that_its_event_is_a_call():
     labels = tuple(Label(x / shape.per_s, (x + 8) / shape.per_s, "rumble") for x in first_rows)
     excerpt = Excerpt(None, scores.size / shape.per_s, "", labels)
     scored = Scored(excerpt, Stream(scores.reshape(-1, 1), shape.step), targets.ravel())
-    weights = Calibrator(CHAIN, [scored]).calibrate()
+    weights = calibrate(HeldOut(CHAIN, [scored]))
     tried = np.array([2, 3, 4])
     chances = expit(weights["slope"] * tried + weights["offset"])
     assert chances == pytest.approx(expit(2 * (tried - 3)), abs=0.08)
@@ -60,7 +61,7 @@ def test_each_class_has_its_own_calibration_so_that_a_score_means_the_same_for_a
         labels = tuple(Label(0, 1, name) for name in np.array(chain.classes)[called])
         scores = Stream((row + np.array([0, 3]))[None], chain.shapes[-2].step)
         scored.append(Scored(Excerpt(None, 1, "", labels, by_clip=True), scores, np.zeros(1)))
-    weights = Calibrator(chain, scored).calibrate()
+    weights = calibrate(HeldOut(chain, scored))
     for raw in (-1.5, 0, 1.5):
         chances = expit(weights["slope"] * np.array([raw, raw + 3]) + weights["offset"])
         assert chances == pytest.approx(expit(raw), abs=0.08)

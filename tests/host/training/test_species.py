@@ -11,7 +11,7 @@ from earpost.recipe import load_recipe
 from earpost.training import summary, train
 from earpost.training.call_traits import call_traits
 from earpost.training.choice import recipes_to_try, task_of
-from earpost.training.detector.listening import tracker_of
+from earpost.training.detector.listening import net_index
 from earpost.training.detector.rehearsal import rehearsal_sounds
 from earpost.training.recordings import with_background, without_slow_recordings
 from earpost_codegen.errors import EarpostError
@@ -70,7 +70,7 @@ def test_a_detector_from_clips(tmp_path):
     assert set(thresholds_of(model)) == {"whoop", "peep"}
     assert "cannot be trusted" in summary(model) and "under 30 calls" in summary(model)
 
-    kept = rehearsal_sounds(model.weights(tracker_of(Chain.of(model)) + 1))
+    kept = rehearsal_sounds(model.weights(net_index(Chain.of(model))))
     assert np.sum([sound.targets.any(axis=0) for sound in kept], axis=0).tolist() == [12, 12]
 
 

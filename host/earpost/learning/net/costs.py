@@ -9,14 +9,6 @@ from earpost_codegen.records.narrow_net import GROUP, padded_shape
 from earpost_codegen.records.net import Geometry
 
 
-def products_per_row(layers: Sequence[Geometry]) -> float:
-    """The products of a weight and an input that each input row causes."""
-    return sum(
-        layer.out_bins * layer.pool * layer.channels * layer.taps / row_step(layers[: index + 1])
-        for index, layer in enumerate(layers)
-    )
-
-
 def cycles_per_row(layers: Sequence[Geometry]) -> float:
     """Cortex-M0+ cycles for each input row at worst, which is when no activation is 0 and every
     input and output has to be clipped. The constants were counted in the emulator."""

@@ -8,27 +8,26 @@ import numpy as np
 
 from earpost.chain import Chain
 from earpost.dsp.arrays import Floats
-from earpost.learning.examples import BACKGROUND, IGNORED, Example
-from earpost.learning.net.descent import ABSENT, SOMEWHERE
+from earpost.learning.examples import BACKGROUND, Example
+from earpost.learning.net.descent import ABSENT
 from earpost.learning.net.mixing import Variety
 from earpost.learning.net.sounds import Library, Sound
 from earpost.parallel import in_parallel
 from earpost.progress import progress
 from earpost.stages.classifier import RowClassifier
 from earpost.stages.narrow_net import NarrowNet
-from earpost.training.detector.calibration import Calibrator, Scored
 from earpost.training.detector.examples import DetectorTraining, ExcerptRows, gather, synthesized
 from earpost.training.detector.excerpts import Excerpt
+from earpost.training.detector.held_out import HeldOut, Scored, scored_sounds
 from earpost.training.detector.listening import (
     levels_of,
+    net_index,
     sound_of,
     stand_in_backgrounds,
-    tracker_of,
 )
 from earpost.training.detector.rehearsal import rehearsal_weights
 from earpost.training.detector.scenes import SceneTrainer
 from earpost.training.folds import budget_of, fit_chains, learners, learnt_weights
-from earpost_sim.stream import Stream
 
 _SILENCE_S, _SILENT_ROWS = 20, 10
 #: No threshold lies far under a raw score of 0, where the net gives even odds against strangers.
@@ -41,7 +40,7 @@ _SYNTHETIC_SHARE = 2  #: synthesized scenes are drawn this many times as often a
 
 def fit_to_rows(
     blanks: Sequence[Chain], excerpts: Sequence[Excerpt], folds: Sequence[set[str]], seed: int
-) -> Iterator[Calibrator]:
+) -> Iterator[HeldOut]:
     """Fit chains that differ only in their learners, to rows that are computed once."""
     settings = blanks[0].recipe.training_as(DetectorTraining)
     heard, examples = gather(blanks[0], excerpts, settings, seed)
@@ -54,14 +53,14 @@ def fit_to_rows(
             for each in heard
             if each.excerpt.group in groups
         ]
-        yield Calibrator(final, scored, folds=len(folds))
+        yield HeldOut(final, scored, folds=len(folds))
 
 
 def fit_to_scenes(
     blank: Chain, excerpts: Sequence[Excerpt], folds: Sequence[set[str]], seed: int
-) -> Calibrator:
+) -> HeldOut:
     """Fit a chain whose recipe `mixes`."""
-    settings, index = blank.recipe.training_as(DetectorTraining), tracker_of(blank) + 1
+    settings, index = blank.recipe.training_as(DetectorTraining), net_index(blank)
     stage = blank.recipe.stages[index]
     assert isinstance(stage, NarrowNet)
 
@@ -90,21 +89,15 @@ def fit_to_scenes(
         seed,
         learnt,
     ).fit_each([*folds, set()])
-    scored = [
-        scored_sound(fit, excerpt, sound)
-        for fit, groups in zip(fits, folds, strict=True)
-        for excerpt, sound in heard
-        if excerpt.group in groups
-    ]
+    scored: list[Scored] = []
+    for fit, groups in zip(fits, folds, strict=True):
+        scored += scored_sounds(fit, (pair for pair in heard if pair[0].group in groups))
     weights = {**final.weights[index], **rehearsal_weights(sounds, seed)}
     chain = replace(final, weights={**final.weights, index: weights})
     # Validation holds few strangers, so it would often favour a threshold that lets them through.
-    least_cut = (
-        -_LENIENT_EXAMPLES / max(_examples(excerpts, len(blank.classes)), _LEAST_EXAMPLES)
-        if settings.strangers
-        else -np.inf
-    )
-    return Calibrator(chain, scored, len(folds), least_cut)
+    examples = max(_examples(excerpts, len(blank.classes)), _LEAST_EXAMPLES)
+    least_cut = -_LENIENT_EXAMPLES / examples if settings.strangers else -np.inf
+    return HeldOut(chain, scored, len(folds), least_cut)
 
 
 def _examples(excerpts: Sequence[Excerpt], classes: int) -> float:
@@ -124,17 +117,6 @@ def _variety(excerpts: Sequence[Excerpt], classes: int, *, strangers: bool) -> V
         strangers=usual.strangers * strangers,
         doubt=0.5 / (calls + 2) / classes,
     )
-
-
-def scored_sound(chain: Chain, excerpt: Excerpt, sound: Sound) -> Scored:
-    """A sound's scores, as if it were a file of its own."""
-    empty = levels_of(chain, np.zeros(0))
-    scores = chain.run(Stream(sound.levels, empty.step, empty.first), tracker_of(chain), -1)
-    known = sound.targets[:: scores.step // empty.step]
-    most = known.max(axis=1)
-    others = np.where(most == ABSENT, BACKGROUND, IGNORED)
-    targets = np.where(most >= SOMEWHERE, known.argmax(axis=1), others)
-    return Scored(excerpt, scores, targets.astype(np.int8))
 
 
 def _scored_rows(chain: Chain, heard: ExcerptRows) -> Scored:

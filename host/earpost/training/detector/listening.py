@@ -24,14 +24,18 @@ _NOISE_ROWS = 16_384
 _LOUDNESS = 0.01  #: of invented audio, which puts it well over any recipe's lowest level
 
 
-def tracker_of(chain: Chain) -> int:
+def background_index(chain: Chain) -> int:
     """The index of the background stage, which stands just before the net."""
-    return learners(chain.recipe)[0] - 1
+    return net_index(chain) - 1
+
+
+def net_index(chain: Chain) -> int:
+    return learners(chain.recipe)[0]
 
 
 def levels_of(chain: Chain, audio: Floats) -> Stream:
     """`audio` is at the chain's entry rate."""
-    stream = chain.hear(np.asarray(audio, np.float32), tracker_of(chain))
+    stream = chain.hear(np.asarray(audio, np.float32), background_index(chain))
     return stream.holding(np.asarray(stream.values, np.float32))
 
 
@@ -51,7 +55,7 @@ def sound_of(chain: Chain, excerpt: Excerpt, levels: Stream, *, edge_s: float = 
 
 
 def ingredients_of(chain: Chain, strangers: int, seed: int) -> Ingredients:
-    source = chain.shapes[tracker_of(chain)]
+    source = chain.shapes[background_index(chain)]
     rate_hz, row_s = chain.entry_rate_hz, 1 / source.per_s
 
     def power(audio: Floats) -> Floats:

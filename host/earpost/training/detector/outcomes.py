@@ -5,15 +5,18 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from earpost.dsp.arrays import Floats
+from earpost.scoring.events import sweep
 from earpost.stages.events import MAX_SLOPE
+from earpost.training.detector.held_out import HeldOut, detections_in
 
 #: How many clips a user gives of each kind says little of how common a call is. So the clips
 #: without a class weigh at most this much for each clip with it.
 _QUIET_CLIPS_A_CALL = 4
+_RAW_SLOPE = 1 / 32  #: keeps a raw score recoverable from its sigmoid
 _OWN_SPREAD = 0.01  #: scales each class's own terms in the fit, and so holds them near 0
 
 
@@ -30,10 +33,28 @@ class Outcomes:
     calls: Floats  #: how many there are of each class
 
     @classmethod
-    def of_recordings(cls, peaks: Floats, holds: NDArray[np.bool_]) -> Self:
-        """One entry for each recording and class. Both arrays are (recordings, classes)."""
-        found, classes = holds.ravel().astype(float), np.indices(holds.shape)[1].ravel()
-        return cls(peaks.ravel(), classes, found, 1 - found, np.ones(holds.size), holds.sum(axis=0))
+    def of_excerpts(cls, held: HeldOut) -> Self:
+        """One entry for each excerpt and class."""
+        labelled, peaks = held.labelled, held.peaks.ravel()
+        found, classes = labelled.ravel().astype(float), np.indices(labelled.shape)[1].ravel()
+        return cls(peaks, classes, found, 1 - found, np.ones(len(peaks)), labelled.sum(axis=0))
+
+    @classmethod
+    def of_events(cls, held: HeldOut, hold: float | Floats) -> Self:
+        """One entry for each event that lasts while the raw score stays at `hold` or above."""
+        threshold = expit(_RAW_SLOPE * hold)
+        levels = {"hold": hold, "slope": _RAW_SLOPE, "offset": 0.0, "threshold": threshold}
+        raw = {name: np.asarray(value) for name, value in levels.items()}
+        classes, collar_s = held.chain.classes, held.chain.recipe.collar_s
+        rows, calls = [], np.zeros(len(classes))
+        detections = detections_in(held.scored, held.chain, raw)
+        for each, events in zip(held.scored, detections, strict=True):
+            labels, weight = each.excerpt.labels, each.excerpt.weight
+            np.add.at(calls, [classes.index(label.name) for label in labels], weight)
+            for event, found, false in sweep(labels, events, collar_s):
+                rows.append((event.score, classes.index(event.name), len(found), false, weight))
+        scores, indices, founds, falses, weights = np.array(rows, float).reshape(-1, 5).T
+        return cls(logit(scores) / _RAW_SLOPE, indices.astype(int), founds, falses, weights, calls)
 
     def pooled(self) -> Self:
         """The same outcomes as if of one class."""
@@ -54,18 +75,18 @@ class Outcomes:
 
 
 def platt(
-    held: Outcomes, lowest: Outcomes, hold: float, gap: float, *, classes: int
+    chosen: Outcomes, lowest: Outcomes, hold: float, gap: float, *, classes: int
 ) -> tuple[Floats, Floats]:
     """For each class, the slope and offset that make a score the chance that its event is a call
     (Platt 1999). A class departs from the common line only as far as its own events justify.
 
     Events that peak under `hold` come from the lowest level tried, so that the fit sees both ends.
     """
-    strong, weak = held.peaks >= hold, lowest.peaks < hold
-    peaks = np.concatenate([held.peaks[strong], lowest.peaks[weak], [hold - gap, hold + gap]])
-    true = np.concatenate([held.false[strong] <= 0, lowest.false[weak] <= 0, [False, True]])
-    weights = np.concatenate([held.weights[strong], lowest.weights[weak], [1, 1]])
-    of_class = np.concatenate([held.classes[strong], lowest.classes[weak], [-1, -1]])
+    strong, weak = chosen.peaks >= hold, lowest.peaks < hold
+    peaks = np.concatenate([chosen.peaks[strong], lowest.peaks[weak], [hold - gap, hold + gap]])
+    true = np.concatenate([chosen.false[strong] <= 0, lowest.false[weak] <= 0, [False, True]])
+    weights = np.concatenate([chosen.weights[strong], lowest.weights[weak], [1, 1]])
+    of_class = np.concatenate([chosen.classes[strong], lowest.classes[weak], [-1, -1]])
     # Targets stop short of 0 and 1, or a clean separation would drive the slope to infinity.
     chance = np.where(true, 1 - 1 / (true.sum() + 2), 1 / ((~true).sum() + 2))
     height = (peaks - hold)[:, None] / gap

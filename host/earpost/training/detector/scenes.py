@@ -24,7 +24,7 @@ from earpost.recipe import Recipe
 from earpost.stages.background import Background
 from earpost.stages.layered import input_maps, map_count, matrices_of, net, with_matrices
 from earpost.stages.narrow_net import NarrowNet
-from earpost.training.detector.listening import ingredients_of, tracker_of
+from earpost.training.detector.listening import background_index, ingredients_of, net_index
 from earpost_codegen.records.net import Geometry
 
 _STRANGERS = 1200  #: how many are invented
@@ -82,7 +82,7 @@ class SceneTrainer:
             rounding=rounded,
             review=partial(self._focus, picker, mixer),
         )
-        weights = {tracker_of(self.chain) + 1: with_matrices(self._ranges(), matrices)}
+        weights = {net_index(self.chain): with_matrices(self._ranges(), matrices)}
         return replace(self.chain, weights={**self.chain.weights, **weights})
 
     def _mixer(
@@ -112,7 +112,7 @@ class SceneTrainer:
         picker.focus(chances)
 
     def _above(self, levels: Floats, tracked: Floats | None) -> Floats:
-        index = tracker_of(self.chain)
+        index = background_index(self.chain)
         stage = self.chain.recipe.stages[index]
         assert isinstance(stage, Background)
         return stage.apply(levels, self.chain.shapes[index], tracked)
@@ -120,7 +120,7 @@ class SceneTrainer:
     def _ranges(self) -> Weights:
         if self.learnt:
             return {end: self.learnt[end] for end in ("low", "high")}
-        before, after = self.chain.shapes[tracker_of(self.chain) :][:2]
+        before, after = self.chain.shapes[background_index(self.chain) :][:2]
         is_ridge = np.arange(map_count(after)) // map_count(before)
         return {
             "low": np.array(_LOWS, np.float32)[is_ridge],

@@ -1,7 +1,7 @@
 """Measuring a detector by its false alarms at a site and by the rehearsed calls that it finds."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,10 +16,9 @@ from earpost.learning.net.descent import SOMEWHERE
 from earpost.learning.net.sounds import Sound
 from earpost.scoring.events import Tally, overlap
 from earpost.scoring.validation import DetectorValidation, OperatingPoint
-from earpost.training.detector.calibration import Calibrator, Scored
 from earpost.training.detector.excerpts import Excerpt
-from earpost.training.detector.fitting import scored_sound
-from earpost.training.detector.listening import tracker_of
+from earpost.training.detector.held_out import Scored, detections_in, scored_sounds
+from earpost.training.detector.listening import background_index
 
 GOAL_PER_HOUR = 1.0
 MOST_SUSPECTS = 10
@@ -49,21 +48,24 @@ class SiteCheck:
         """Score every sound by the chain that is named after its group."""
         chain = next(iter(chains.values()))
         called = [(_labelled(chain, x), x) for x in known if (x.targets >= SOMEWHERE).any()]
-        return cls(
-            chain,
-            [scored_sound(chains[sound.group], excerpt, sound) for excerpt, sound in site],
-            [scored_sound(chains[sound.group], excerpt, sound) for excerpt, sound in called],
-        )
+
+        def scored(heard: Sequence[tuple[Excerpt, Sound]]) -> list[Scored]:
+            return [
+                each
+                for group, fit in chains.items()
+                for each in scored_sounds(fit, (pair for pair in heard if pair[1].group == group))
+            ]
+
+        return cls(chain, scored(site), scored(called))
 
     def tally(self, events: Weights, name: str | None = None) -> Tally:
         """The counts of one class, or of all."""
         total = Tally()
-        for each in self.site:
-            false = sum(name in (None, x.name) for x in self._detections(each, events))
-            total += Tally(false=false, seconds=each.excerpt.checked_s) * each.excerpt.weight
-        for each in self.calls:
-            found = self._detections(each, events)
-            for call in (x for x in each.excerpt.labels if name in (None, x.name)):
+        for excerpt, found in self._detections(self.site, events):
+            false = sum(name in (None, x.name) for x in found)
+            total += Tally(false=false, seconds=excerpt.checked_s) * excerpt.weight
+        for excerpt, found in self._detections(self.calls, events):
+            for call in (x for x in excerpt.labels if name in (None, x.name)):
                 heard = any(x.name == call.name and overlap(x.span, call.span) for x in found)
                 total += Tally(calls=1, found=heard)
         return total
@@ -93,9 +95,8 @@ class SiteCheck:
     def suspects(self, events: Weights) -> dict[Suspect, Excerpt]:
         """The best-scoring detections at the site, each with the excerpt that holds it."""
         found = {}
-        for each in self.site:
-            excerpt = each.excerpt
-            for x in self._detections(each, events):
+        for excerpt, detections in self._detections(self.site, events):
+            for x in detections:
                 start_s, end_s = excerpt.start_s + x.start_s, excerpt.start_s + x.end_s
                 found[Suspect(max(start_s, 0), end_s, x.name, x.score, excerpt.file)] = excerpt
         best = sorted(found, key=lambda suspect: -suspect.score)[:MOST_SUSPECTS]
@@ -115,13 +116,16 @@ class SiteCheck:
             held_out="the site's audio, with rehearsed calls",
         )
 
-    def _detections(self, each: Scored, events: Weights) -> list[Detection]:
-        return Calibrator(self.chain, ()).detections(each, events)
+    def _detections(
+        self, scored: Sequence[Scored], events: Weights
+    ) -> Iterator[tuple[Excerpt, list[Detection]]]:
+        excerpts = (each.excerpt for each in scored)
+        return zip(excerpts, detections_in(scored, self.chain, events), strict=True)
 
 
 def _labelled(chain: Chain, sound: Sound) -> Excerpt:
     """An excerpt with no audio, whose labels are the runs of rows that hold each call."""
-    row_s = 1 / chain.shapes[tracker_of(chain)].per_s
+    row_s = 1 / chain.shapes[background_index(chain)].per_s
     labels = [
         Label(rows.start * row_s, (rows.stop + 1) * row_s, name)
         for name, targets in zip(chain.classes, sound.targets.T, strict=True)
