@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from earpost_codegen.boards.board import NODE_PINS, SPI_PINS, Board
 from earpost_codegen.boards.fit import Fit
+from earpost_codegen.errors import EarpostError
 from earpost_codegen.firmware import PICO, firmware
 from earpost_codegen.settings import NodeSettings
 
@@ -46,20 +47,30 @@ def uf2(fit: Fit, image: bytes, settings: NodeSettings) -> bytes:
         # The boot ROM can miss the erase of a sector that is partly filled (erratum RP2040-E14).
         data += b"\xff" * (-len(data) % _SECTOR_BYTES)
         for start in range(0, len(data), _PAGE_BYTES):
-            pages.append((FLASH_ADDRESS + offset + start, data[start : start + _PAGE_BYTES]))
+            pages.append((offset + start, data[start : start + _PAGE_BYTES]))
     return b"".join(
-        _BLOCK.pack(
-            *_MAGIC_START, _HAS_FAMILY, address, len(page), n, len(pages), _RP2040, page, _MAGIC_END
-        )
-        for n, (address, page) in enumerate(pages)
+        _BLOCK.pack(*_head(offset, index, len(pages)), page, _MAGIC_END)
+        for index, (offset, page) in enumerate(pages)
     )
+
+
+def _head(offset: int, index: int, count: int) -> tuple[int, ...]:
+    """The words that begin one of a file's `count` blocks, which fills a page of the flash."""
+    return (*_MAGIC_START, _HAS_FAMILY, FLASH_ADDRESS + offset, _PAGE_BYTES, index, count, _RP2040)
 
 
 def flashed(data: bytes, flash: bytes) -> bytes:
     """What `flash` holds after a UF2 has been copied to the board."""
+    if not data or len(data) % _BLOCK.size:
+        raise EarpostError("the UF2 file is cut short. Export it again.")
     after = bytearray(flash)
-    for _, _, _, address, size, _, _, _, page, _ in _BLOCK.iter_unpack(data):
-        after[address - FLASH_ADDRESS : address - FLASH_ADDRESS + size] = page[:size]
+    for index, block in enumerate(_BLOCK.iter_unpack(data)):
+        address, page = block[3], block[8][:_PAGE_BYTES]
+        offset = address - FLASH_ADDRESS
+        head = _head(offset, index, len(data) // _BLOCK.size)
+        if block[:8] != head or block[9] != _MAGIC_END or not 0 <= offset < len(flash):
+            raise EarpostError(f"block {index} of the UF2 file is damaged. Export it again.")
+        after[offset : offset + _PAGE_BYTES] = page
     return bytes(after)
 
 

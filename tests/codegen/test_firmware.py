@@ -20,7 +20,9 @@ def device(tmp_path, monkeypatch):
     monkeypatch.setattr(build, "WORK", tmp_path / "work")
     monkeypatch.setenv("PATH", "")
     (tmp_path / f"{firmware._stamp(firmware.PICO)}-{firmware.PICO}").write_bytes(b"built")
-    return tmp_path
+    firmware.firmware.cache_clear()
+    yield tmp_path
+    firmware.firmware.cache_clear()
 
 
 def test_built_firmware_needs_no_compiler(device):

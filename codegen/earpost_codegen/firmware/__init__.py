@@ -1,6 +1,7 @@
 """The built firmware: found if it was made from today's sources, and built if not."""
 
 import hashlib
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -24,6 +25,7 @@ FOR_BOARDS = (PICO, *(name for cpu, name in MODULES.items() if cpu != "x64"))
 MPY_VERSION = 3 << 8 | 6
 
 
+@cache
 def firmware(name: str) -> bytes:
     """The bytes of the firmware `name`, which is `PICO` or one of `MODULES`."""
     stamped = f"{_stamp(name)}-{name}"
@@ -35,6 +37,7 @@ def firmware(name: str) -> bytes:
     return build(name, BUILT / stamped)
 
 
+@cache
 def piece_library(architecture: str) -> PieceLibrary:
     return msgspec.msgpack.decode(firmware(MODULES[architecture]), type=PieceLibrary)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Literal, NamedTuple, TypeAlias
 
+from earpost_codegen.boards.board import RadioKind
 from earpost_codegen.errors import EarpostError
 from earpost_codegen.radio import message
 from earpost_codegen.radio.regions import REGIONS, Band, Region, airtime_ms
@@ -105,6 +106,11 @@ class RadioPlan:
     @property
     def lorawan(self) -> bool:
         return self.radio == "wio-e5"
+
+    @property
+    def part(self) -> RadioKind:
+        """The table of a board file that gives this radio's pins."""
+        return "modem" if self.lorawan else "sx1262"
 
     @property
     def _rules(self) -> Region:

@@ -7,8 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from earpost.boards.classes import class_mask
-from earpost.boards.hours import parse_hours
-from earpost.io.audio.recorder import parse_zone
+from earpost.boards.hours import read_hours, read_zone
 from earpost_codegen.errors import EarpostError
 from earpost_codegen.settings import MAX_PER_HOUR, MAX_STIMULI, Deterrent
 from earpost_codegen.toml import read_toml
@@ -34,10 +33,8 @@ def load_deterrent(path: Path, classes: Sequence[str]) -> Deterrent:
     """`classes` are the model's."""
     file = read_toml(path, _DeterrentFile, example="docs/deterrent.md")
     try:
-        fire_on, success_on = (
-            class_mask(file.fire_on, classes),
-            class_mask(file.success_on, classes),
-        )
+        fire_on = class_mask(file.fire_on, classes)
+        success_on = class_mask(file.success_on, classes)
         failure_on = fire_on if file.failure_on is None else class_mask(file.failure_on, classes)
         from_s, until_s = _hours(file)
         if success_on & (fire_on | failure_on):
@@ -66,13 +63,8 @@ def _hours(file: _DeterrentFile) -> tuple[int, int]:
         return 0, 0
     if not file.utc_offset:
         raise EarpostError('hours need their zone. Add one, such as utc_offset = "+01:00".')
-    try:
-        zone = parse_zone(file.utc_offset.strip())
-    except (ValueError, KeyError, OSError) as error:
-        raise EarpostError(
-            f'utc_offset {file.utc_offset!r} cannot be read. Write utc_offset = "+01:00".'
-        ) from error
+    zone = read_zone(file.utc_offset)
     # Listening hours are widened to cover summer time, but a horn must not sound outside its own.
     if zone.utcoffset(None) is None:
         raise EarpostError(f'a post knows no summer time. Give {zone} as an offset, like "+01:00".')
-    return parse_hours("-".join(file.hours), zone)
+    return read_hours("-".join(file.hours)).in_utc(zone)

@@ -14,13 +14,9 @@ def flash(post: Post | ExportedPost, *, port: str | None = None, drive: Path | N
 
     `earpost.boards.images.read_exported` gives the post in an exported file or folder.
     """
-    if isinstance(post, ExportedPost):
-        chip, contents = post.chip, post.contents
-    else:
-        chip = post.fit.board.chip
-        contents = post.micropython_files() if post.fit.micropython else post.uf2()
+    contents = post.contents
     if isinstance(contents, bytes):
         return copy_uf2(contents, drive=drive, port=port)
     if drive:
         raise EarpostError("MicroPython is installed over a serial port. Give --port, not --drive.")
-    return install(contents, chip, port)
+    return install(contents, post.chip, port)

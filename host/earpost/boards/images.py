@@ -1,7 +1,6 @@
 """Reading back a whole post that `export` wrote: a UF2 file, or a folder for MicroPython."""
 
 import re
-import struct
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -17,7 +16,6 @@ from earpost_codegen.settings import NodeSettings
 from earpost_sim import kernel
 
 _FLASH_BYTES = 2 * 2**20
-_UF2_BLOCK_BYTES = 512
 
 
 @dataclass(frozen=True)
@@ -59,16 +57,13 @@ def is_exported(path: Path) -> bool:
 def read_exported(path: Path) -> ExportedPost:
     try:
         return _read_folder(path) if path.is_dir() else _read_uf2(path)
-    except (EarpostError, struct.error, KeyError) as error:
+    except (EarpostError, KeyError) as error:
         raise EarpostError(f"{path}: not a whole image from earpost. Export it again.") from error
 
 
 def _read_uf2(path: Path) -> ExportedPost:
     with path.open("rb") as file:
         data = file.read(2 * _FLASH_BYTES + 1)
-    magic, blocks = struct.unpack_from("<4s20xI", data)
-    if magic != b"UF2\n" or len(data) != blocks * _UF2_BLOCK_BYTES:
-        raise EarpostError("it is no UF2 file, or is cut short")
     flash = emit_uf2.flashed(data, b"\xff" * _FLASH_BYTES)
     settings = NodeSettings.unpack(flash[emit_uf2.SETTINGS_OFFSET :])
     return ExportedPost("rp2040", settings, _model(settings, flash[emit_uf2.MODEL_OFFSET :]), data)

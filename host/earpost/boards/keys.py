@@ -2,15 +2,16 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from secrets import token_bytes, token_hex
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 import platformdirs
 from filelock import FileLock
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from earpost.io.output import write_whole
 from earpost_codegen.errors import EarpostError
@@ -40,6 +41,11 @@ class PostKeys(Struct, frozen=True, forbid_unknown_fields=True):
         return Identity(name, _octets(key), _octets(self.dev_eui), _octets(self.join_eui))
 
 
+class ExportedModel(NamedTuple):
+    classes: tuple[str, ...]
+    model_id: int | None
+
+
 class _KeyFile(Struct, forbid_unknown_fields=True):
     version: Literal[1] = 1
     posts: dict[str, PostKeys] = {}
@@ -56,6 +62,9 @@ def default_path() -> Path:
 
 
 def read_keys(path: Path) -> dict[str, PostKeys]:
+    """The keys of each post. A file that is yet to be made has none."""
+    if not path.exists():
+        return {}
     posts = read_toml(path, _KeyFile, example="the key file in docs/radio.md").posts
     if os.name == "posix" and path.stat().st_mode & 0o077:
         log.warning("%s: others can read or change these keys. Run `chmod 600` on it.", path)
@@ -63,26 +72,31 @@ def read_keys(path: Path) -> dict[str, PostKeys]:
 
 
 def enrol(path: Path, name: str, classes: Sequence[str], model_id: int | None = None) -> PostKeys:
-    """A post's keys, made at its first export and the same ever after.
+    """A post's keys, made at its first export and the same ever after."""
+    return enrol_all(path, {name: ExportedModel(tuple(classes), model_id)})[name]
+
+
+def enrol_all(path: Path, models: Mapping[str, ExportedModel]) -> dict[str, PostKeys]:
+    """Note the model of each named post, and return the keys of every post in the file.
 
     An export only adds to the file, since the post in the field may never get the new model.
     """
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with FileLock(f"{path.resolve()}.lock", mode=0o600):  # exports may run side by side
-        posts = read_keys(path) if path.exists() else {}
-        for other in posts:
-            if other != name and other.strip().casefold() == name.strip().casefold():
+    with FileLock(f"{path.resolve()}.lock", mode=0o600):  # Exports may run side by side.
+        posts = read_keys(path)
+        spellings = {name.strip().casefold(): name for name in posts}
+        for name, (classes, model_id) in models.items():
+            known = spellings.setdefault(name.strip().casefold(), name)
+            if known != name:
                 raise EarpostError(
-                    f"{path}: has a post {other!r}, much like {name!r}. Spell it the same, or "
+                    f"{path}: has a post {known!r}, much like {name!r}. Spell it the same, or "
                     "choose another name."
                 )
-        keys = posts.get(name) or PostKeys(token_hex(16), token_hex(16), _new_eui(), _new_eui())
-        added = {} if model_id is None else {f"{model_id:08x}": tuple(classes)}
-        posts[name] = msgspec.structs.replace(
-            keys, classes=keys.classes or tuple(classes), models=keys.models | added
-        )
+            keys = posts.get(name) or PostKeys(token_hex(16), token_hex(16), _new_eui(), _new_eui())
+            added = {} if model_id is None else {f"{model_id:08x}": classes}
+            posts[name] = replace(keys, classes=keys.classes or classes, models=keys.models | added)
         write_whole(path, msgspec.toml.encode(_KeyFile(1, posts)), private=True)
-    return posts[name]
+    return posts
 
 
 def _new_eui() -> str:
@@ -96,7 +110,7 @@ class Keys:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._seen = self._stamp()
-        self._index(read_keys(path) if self._seen else {})
+        self._index(read_keys(path))
 
     def _stamp(self) -> tuple[int, int, int] | None:
         try:
@@ -115,7 +129,8 @@ class Keys:
 
     def _refresh(self) -> None:
         try:
-            if (stamp := self._stamp()) != self._seen:
+            # The keys stay in use while the file is away, as it is when a copy replaces it.
+            if (stamp := self._stamp()) not in (self._seen, None):
                 self._seen = stamp
                 self._index(read_keys(self.path))
         except (EarpostError, OSError) as error:
@@ -138,10 +153,10 @@ class Keys:
 
     def classes(self) -> set[str]:
         """The class names of every model in the file."""
-        lists = (
-            each for keys in self.posts.values() for each in (keys.classes, *keys.models.values())
-        )
-        return {name for each in lists for name in each}
+        names: set[str] = set()
+        for keys in self.posts.values():
+            names.update(keys.classes, *keys.models.values())
+        return names
 
 
 def load_keys(path: Path | None = None) -> Keys:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from earpost.boards.batteries import DEFAULT_BATTERY, battery_kind
 from earpost.boards.classes import class_mask
 from earpost.boards.deterrent import load_deterrent
-from earpost.boards.hours import parse_hours
+from earpost.boards.hours import read_hours, read_zone
 from earpost.boards.radio import RadioChoice
 from earpost.stored_model import StoredModel
 from earpost_codegen.boards.board import RadioKind
@@ -49,7 +49,9 @@ def plan_post(
     if model is None and not (radio and radio.receiver):
         raise EarpostError("only a receiver needs no model. Name a MODEL.")
     classes = model.classes if model else ()
-    listen_from_s, listen_until_s = parse_hours(hours, zone) if hours else (0, 0)
+    if hours and not zone:
+        raise EarpostError("hours need their zone. Add one, such as --zone Africa/Nairobi.")
+    listen_from_s, listen_until_s = read_hours(hours).in_utc(read_zone(zone)) if hours else (0, 0)
     cell = battery_kind(battery)
     settings = NodeSettings(
         name=name.strip(),
@@ -65,6 +67,5 @@ def plan_post(
     )
     if radio is None:
         return PostPlan(model, settings, None)
-    radio_kind: RadioKind = "modem" if radio.plan.lorawan else "sx1262"
     running = model_id(model.image) if model and model.image else None
-    return PostPlan(model, radio.apply(settings, classes, running), radio_kind)
+    return PostPlan(model, radio.apply(settings, classes, running), radio.plan.part)

@@ -11,6 +11,7 @@ from earpost.stored_model import StoredModel
 from earpost.wording import length
 from earpost_codegen import emit_micropython, emit_uf2
 from earpost_codegen.boards.board import Board, RadioKind, load_board
+from earpost_codegen.boards.chips import ChipName
 from earpost_codegen.boards.fit import Fit, fit
 from earpost_codegen.errors import EarpostError
 from earpost_codegen.radio.settings import RadioPlan
@@ -34,6 +35,15 @@ class Post:
 
     def micropython_files(self) -> dict[str, bytes]:
         return emit_micropython.post(self.fit, self.image, self.settings)
+
+    @property
+    def chip(self) -> ChipName:
+        return self.fit.board.chip
+
+    @property
+    def contents(self) -> bytes | dict[str, bytes]:
+        """What goes on the board: the UF2, or the files for MicroPython."""
+        return self.micropython_files() if self.fit.micropython else self.uf2()
 
     def power(self, radio: RadioPlan | None = None, battery_mah: float = BATTERY_MAH) -> Power:
         """The estimated current and battery life, in the post's hours and with this radio."""
@@ -84,7 +94,8 @@ def make_post(
         return Post(fit(None, board, micropython=micropython), b"", settings)
     image = image_of(model)
     assert model is not None
-    if not kernel.inspect(image).threshold_q16:
+    needs = kernel.inspect(image)
+    if not needs.threshold_q16:
         raise EarpostError(
             "this model forms no events, so a post would report nothing. Use --format c."
         )
@@ -94,7 +105,7 @@ def make_post(
     fitted.require()
     if settings.evidence and not clips.step:
         tell([f"Board {board.name} has too little memory to keep clips with this model."])
-    plain_mhz = fit(kernel.inspect(image), board, micropython=micropython).clock_mhz
+    plain_mhz = fit(needs, board, micropython=micropython).clock_mhz
     if plain_mhz < fitted.clock_mhz:
         tell([f"With --no-evidence, {plain_mhz} MHz would do, and the battery would last longer."])
     settings = replace(settings, self_test=self_test(image), evidence=bool(clips.step), clips=clips)

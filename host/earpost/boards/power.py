@@ -125,9 +125,7 @@ def pico_ma(fit: Fit, usage: ChipUsage, battery_v: float) -> float:
 def _equipped(board: Board, use: Deployment) -> Board:
     if board.microphone and not board.analog:
         board = replace(board, microphone=replace(board.microphone, part=use.microphone))
-    if use.radio is None:
-        return board.using(None)
-    return board.using("modem" if use.radio.lorawan else "sx1262")
+    return board.using(use.radio.part if use.radio else None)
 
 
 def _microphone_ma(fit: Fit, share: float) -> float:

@@ -47,7 +47,7 @@ class RadioChoice:
 def lorawan_identity(post: str, keys_path: Path | None = None) -> Identity:
     """What a LoRaWAN network needs to register a post. Its `key` is the secret AppKey."""
     path = keys_path or default_path()
-    posts = read_keys(path) if path.exists() else {}
+    posts = read_keys(path)
     if post not in posts:
         raise EarpostError(f"{path}: has no post {post!r}. Export it with --radio wio-e5 first.")
     return posts[post].identity(post, lorawan=True)

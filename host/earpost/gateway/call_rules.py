@@ -22,7 +22,6 @@ class CallRule:
     def __init__(self, store: Store, config: Config, name: str, rule: Calls) -> None:
         self.name, self.rule = name, rule
         self._store, self._config = store, config
-        self._hours = config.hours_of(rule.hours)
         self._posts = {post.post: post for post in store.posts() if covers(config, rule, post)}
 
     def counts(self, detection: StoredDetection) -> bool:
@@ -76,7 +75,7 @@ class CallRule:
 
     def _in_hours(self, new: StoredDetection, time: float) -> bool:
         """A call of uncertain time may have been within the hours, so it alerts."""
-        return self._hours is None or new.uncertain or self._hours.hold(time)
+        return new.uncertain or self._config.in_hours(self.rule, time)
 
     def _alerted(self, new: StoredDetection, time: float, within_s: float) -> set[str]:
         """The posts at which this rule has raised an alert of this class near a time."""

@@ -1,12 +1,12 @@
 """The site's file: its posts, sources, rules and outputs. It names secrets and holds none."""
 
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct, field, structs
 
-from earpost.gateway.local_time import Hours, read_hours, read_time_of_day, read_zone
+from earpost.boards.hours import read_hours, read_time_of_day, read_zone
 from earpost.gateway.texts import Texts, check_template
 from earpost_codegen.errors import EarpostError
 from earpost_codegen.toml import read_toml
@@ -197,15 +197,10 @@ class Config(PostChoices, frozen=True, kw_only=True):
 
     @property
     def timezone(self) -> tzinfo:
-        return read_zone(self.zone) if self.zone else UTC
+        return read_zone(self.zone)
 
-    def hours_of(self, written: str | None) -> Hours | None:
-        """None stands for all day."""
-        if written is None:
-            return None
-        if not self.zone:
-            raise EarpostError('hours need their zone. Add one, such as zone = "Africa/Nairobi".')
-        return read_hours(written, self.timezone)
+    def in_hours(self, rule: PostRule, time: float) -> bool:
+        return rule.hours is None or read_hours(rule.hours).hold(time, self.timezone)
 
     def texts_of(self, output: Output) -> Texts:
         chosen = output.text or self.text or Texts()
@@ -244,13 +239,14 @@ def load_config(path: Path) -> Config:
 
 
 def _check(config: Config) -> None:
-    if config.zone is not None:
-        read_zone(config.zone)
-    for choices in (config, *config.posts.values()):
-        config.hours_of(choices.hours)
+    read_zone(config.zone)
+    post_rules = [rule for rule in config.rules.values() if isinstance(rule, PostRule)]
+    for hours in (table.hours for table in (config, *config.posts.values(), *post_rules)):
+        if hours is not None:
+            read_hours(hours)
+            if not config.zone:
+                raise EarpostError('hours need their zone. Add one, like zone = "Africa/Nairobi".')
     for name, rule in config.rules.items():
-        if isinstance(rule, PostRule):
-            config.hours_of(rule.hours)
         if isinstance(rule, Daily):
             read_time_of_day(rule.at)
         for output in rule.outputs:

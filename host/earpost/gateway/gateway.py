@@ -8,11 +8,11 @@ from datetime import datetime
 from secrets import token_hex
 from uuid import uuid4
 
+from earpost.boards.hours import read_time_of_day
 from earpost.gateway import health_rules
 from earpost.gateway.call_rules import CallRule
 from earpost.gateway.config import Battery, Calls, Config, Daily, Deaf, Outage, Quiet
 from earpost.gateway.database import StoreError
-from earpost.gateway.local_time import read_time_of_day
 from earpost.gateway.names import covers, names_label
 from earpost.gateway.outbox import Outbox
 from earpost.gateway.overview import daily_text, overview
@@ -237,8 +237,7 @@ class Gateway:
         for name, rule in config.rules.items():
             if not isinstance(rule, Quiet | Deaf | Battery) or not covers(config, rule, post):
                 continue
-            hours = config.hours_of(rule.hours)
-            if hours and not hours.hold(self.clock()):
+            if not config.in_hours(rule, self.clock()):
                 continue
             before = self.store.state(post.post, f"rule/{name}") or ""
             if isinstance(rule, Battery):

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from earpost.gateway.local_time import read_zone
+from earpost.boards.hours import read_zone
 from earpost.gateway.rows import Alert, News, StoredDetection, StoredHealth, StoredOutcome
 from earpost.wording import counted, printable, utc
 from earpost_sim.node.messages import DeterrentResult, Fault, MicrophoneState

@@ -2,13 +2,13 @@
 
 from base64 import b64encode
 from collections import defaultdict
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from earpost.gateway.local_time import read_zone
+from earpost.boards.hours import read_zone
 from earpost.gateway.overview import Overview, problems
 from earpost.gateway.rows import Alert, Delivery, StoredDetection, StoredPost
 from earpost.gateway.store import Store
@@ -35,7 +35,7 @@ class BatteryTrend(NamedTuple):
 def write_status_page(store: Store, summary: Overview, path: Path) -> None:
     """The page tells where the animals are, so it is private. A group that the file has been
     shared with, such as a web server's, may go on reading it."""
-    zone = read_zone(summary.zone) if summary.zone else UTC
+    zone = read_zone(summary.zone)
     heard = _last_heard(store, summary)
     nights = _nights(store, summary, zone)
     [(alert_count,)] = store.query("SELECT count(*) FROM alerts WHERE raised >= ?", summary.since)

@@ -2,8 +2,7 @@
 
 import logging
 from pathlib import Path
-
-from msgspec import structs
+from typing import Any
 
 from earpost.gateway.config import Config, PostChoices
 from earpost.stored_model import StoredModel, read_model
@@ -18,14 +17,18 @@ def choices_of(site: Config) -> dict[str, PostChoices]:
     """For each post that is not retired, the site's choices with the post's own exceptions."""
     chosen = {}
     for name, place in site.posts.items():
-        own = {key: getattr(place, key) for key in PostChoices.__struct_fields__}
-        shared = {key: getattr(site, key) for key in own}
-        if any(own[key] is not None for key in _OPERATING_POINT):  # These are one choice.
-            shared |= dict.fromkeys(_OPERATING_POINT)
-        if not place.retired:
-            exceptions = {key: value for key, value in own.items() if value is not None}
-            chosen[name] = structs.replace(PostChoices(**shared), **exceptions)
+        if place.retired:
+            continue
+        shared, own = _given(site), _given(place)
+        if own.keys() & _OPERATING_POINT:  # The three are one choice.
+            shared = {key: value for key, value in shared.items() if key not in _OPERATING_POINT}
+        chosen[name] = PostChoices(**shared | own)
     return chosen
+
+
+def _given(choices: PostChoices) -> dict[str, Any]:
+    keys = PostChoices.__struct_fields__
+    return {key: value for key in keys if (value := getattr(choices, key)) is not None}
 
 
 def beside(site_path: Path, name: str) -> str:

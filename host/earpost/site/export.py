@@ -1,16 +1,17 @@
 """`earpost export --site`: every post's image and the receiver's, from the site's one file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
-from earpost.boards.keys import default_path, read_keys
-from earpost.boards.planning import PostPlan, plan_post
+from earpost.boards.keys import ExportedModel, default_path, enrol_all, read_keys
+from earpost.boards.planning import plan_post
 from earpost.boards.post import Post, make_post
 from earpost.boards.radio import RadioChoice
 from earpost.detection.operating import at_operating_point
@@ -21,7 +22,8 @@ from earpost.site.choices import beside, choices_of
 from earpost.site.sheet import SheetEntry, sheet
 from earpost.stored_model import StoredModel, read_model
 from earpost_codegen.errors import EarpostError
-from earpost_codegen.radio.settings import RadioPlan
+from earpost_codegen.image import model_id
+from earpost_codegen.radio.settings import Identity, RadioPlan
 
 SHEET = "sheet.txt"
 RECEIVER = "receiver"
@@ -48,57 +50,24 @@ def export_site(config: str | Path, folder: str | Path, *, keys: Path | None = N
     """
     path, keys_path = Path(config), keys or default_path()
     site = load_config(path)
-    chosen = choices_of(site)
-    if not chosen:
-        raise EarpostError(f"{path}: has no posts to export. Add a table such as [posts.north].")
     with _about(path, "[radio]"):
         radio = _radio_plan(site.radio) if site.radio else None
-    load, models = cache(read_model), {}
-    for name, choices in chosen.items():
-        with _about(path, f"[posts.{name}]"):
-            if not choices.model:
-                raise EarpostError('has no model. Add one at the top, such as model = "rumble".')
-            models[name] = at_operating_point(
-                load(beside(path, choices.model)),
-                threshold=choices.threshold,
-                false_alarms_per_hour=choices.false_alarms_per_hour,
-                recall=choices.recall,
-            )
-    has_receiver = radio is not None and not radio.lorawan
-    stems = _file_stems(path, [*chosen, *[RECEIVER] * has_receiver])
-    with _about(path):
-        keyed = read_keys(keys_path) if keys_path.exists() else {}
-        check_posts(site, {*keyed, *[RECEIVER] * has_receiver})
-        check_labels(site, {label for model in models.values() for label in model.classes})
-
-    entries = []
-    for name, choices in chosen.items():
-        own_radio = radio if site.posts[name].radio else None
-        with _about(path, f"[posts.{name}]"):
-            choice = RadioChoice(own_radio, keys_path=keys_path) if own_radio else None
-            post = _on_board(
-                path, _plan(path, site, name, choices, models[name], choice), choices.board
-            )
-        entries.append(
-            SheetEntry(name, _image_name(stems[name], post), post, models[name], choices, own_radio)
-        )
-    if site.radio and radio and has_receiver:
+    entries = _posts(path, site, radio)
+    if site.radio and radio and not radio.lorawan:
         with _about(path, "the receiver"):
-            plan = plan_post(None, name=RECEIVER, radio=RadioChoice(radio, receiver=True))
-            post = _on_board(path, plan, site.radio.receiver_board or site.board)
-        entries.append(
-            SheetEntry(RECEIVER, _image_name(RECEIVER, post), post, None, PostChoices(), radio)
-        )
+            entries.append(_receiver(path, radio, site.radio.receiver_board or site.board))
+    with _about(path):
+        _check_names(site, entries, read_keys(keys_path))
+    entries = _with_keys(entries, keys_path)
 
     text = sheet(site, entries, radio, keys_path)
     files = {SHEET: text.encode()}
     for entry in entries:
-        if entry.post.fit.micropython:
-            files |= {
-                entry.image + name: data for name, data in entry.post.micropython_files().items()
-            }
+        contents = entry.post.contents
+        if isinstance(contents, bytes):
+            files[entry.image] = contents
         else:
-            files[entry.image] = entry.post.uf2()
+            files |= {entry.image + name: data for name, data in contents.items()}
     write_folder(Path(folder), files, private=files.keys())
     return text
 
@@ -126,40 +95,79 @@ def _radio_plan(radio: SiteRadio) -> RadioPlan:
     return RadioPlan(radio.kind.lower(), radio.region.upper(), **given)  # type: ignore[arg-type]
 
 
-def _plan(
-    path: Path,
-    site: Config,
-    name: str,
-    choices: PostChoices,
-    model: StoredModel,
-    radio: RadioChoice | None,
-) -> PostPlan:
-    if name != name.strip() or not name:
-        raise EarpostError("a name may not be empty, or begin or end with a space. Change it.")
+def _posts(path: Path, site: Config, radio: RadioPlan | None) -> list[SheetEntry]:
+    """Each post without its key. Posts with the same choices are fitted to their board once."""
+    fitted = cache(partial(_unnamed_post, path, site.zone))
+    entries = []
+    for name, choices in choices_of(site).items():
+        own_radio = radio if site.posts[name].radio else None
+        with _about(path, f"[posts.{name}]"):
+            if name != name.strip() or not name:
+                raise EarpostError(
+                    "a name may not be empty, or begin or end with a space. Change it."
+                )
+            model, post = fitted(choices, own_radio)
+            post = replace(post, settings=replace(post.settings, name=name))
+        entries.append(SheetEntry(name, post, model, choices, own_radio))
+    if not entries:
+        raise EarpostError(f"{path}: has no posts to export. Add a table such as [posts.north].")
+    return entries
+
+
+def _unnamed_post(
+    path: Path, zone: str | None, choices: PostChoices, radio: RadioPlan | None
+) -> tuple[StoredModel, Post]:
+    if not choices.model:
+        raise EarpostError('has no model. Add one at the top, such as model = "rumble".')
+    model = at_operating_point(
+        read_model(beside(path, choices.model)),
+        threshold=choices.threshold,
+        false_alarms_per_hour=choices.false_alarms_per_hour,
+        recall=choices.recall,
+    )
     keys = ("heartbeat_s", "alarm_s", "alarm_on", "hours", "battery", "evidence")
     given = {key: value for key in keys if (value := getattr(choices, key)) is not None}
     deterrent = path.parent / choices.deterrent if choices.deterrent else None
-    return plan_post(model, name=name, zone=site.zone, deterrent=deterrent, radio=radio, **given)
+    settings = plan_post(model, zone=zone, deterrent=deterrent, **given).settings
+    if radio:
+        settings = replace(settings, radio=radio.pack(Identity()))
+    board = beside(path, choices.board or DEFAULT_BOARD)
+    return model, make_post(model, board, settings=settings, radio=radio.part if radio else None)
 
 
-def _on_board(path: Path, plan: PostPlan, board: str | None) -> Post:
+def _receiver(path: Path, radio: RadioPlan, board: str | None) -> SheetEntry:
+    plan = plan_post(None, name=RECEIVER, radio=RadioChoice(radio, receiver=True))
     board = beside(path, board or DEFAULT_BOARD)
-    return make_post(plan.model, board, settings=plan.settings, radio=plan.radio)
+    post = make_post(None, board, settings=plan.settings, radio=plan.radio)
+    return SheetEntry(RECEIVER, post, None, PostChoices(), radio)
 
 
-def _file_stems(path: Path, names: list[str]) -> dict[str, str]:
-    """Each name without the marks that some file system forbids or treats specially."""
-    stems = [re.sub(r'[\s<>:"/\\|?*.]+', "-", name).strip("-") or "post" for name in names]
-    owners: dict[str, str] = {}
-    for name, stem in zip(names, stems, strict=True):
-        if stem.casefold() in owners:
+def _check_names(site: Config, entries: list[SheetEntry], keyed: Collection[str]) -> None:
+    owners: dict[str, SheetEntry] = {}
+    for entry in entries:
+        owner = owners.setdefault(entry.stem.casefold(), entry)
+        if owner is not entry:
             raise EarpostError(
-                f"{path}: {owners[stem.casefold()]!r} and {name!r} would have the same file name. "
-                "Rename a post."
+                f"{owner.name!r} and {entry.name!r} would have the same file name. Rename a post."
             )
-        owners[stem.casefold()] = name
-    return dict(zip(names, stems, strict=True))
+    check_posts(site, {*keyed, *(entry.name for entry in entries if not entry.model)})
+    check_labels(site, {name for entry in entries if entry.model for name in entry.model.classes})
 
 
-def _image_name(stem: str, post: Post) -> str:
-    return f"{stem}/" if post.fit.micropython else f"{stem}.uf2"
+def _with_keys(entries: list[SheetEntry], keys_path: Path) -> list[SheetEntry]:
+    """Give each radio post its key. The key file is written once, after every check has passed."""
+    models = {
+        entry.name: ExportedModel(entry.model.classes, model_id(entry.post.image))
+        for entry in entries
+        if entry.model and entry.radio
+    }
+    keys = enrol_all(keys_path, models) if models else {}
+
+    def keyed(entry: SheetEntry) -> SheetEntry:
+        if not (entry.model and entry.radio):
+            return entry
+        identity = keys[entry.name].identity(entry.name, lorawan=entry.radio.lorawan)
+        settings = replace(entry.post.settings, radio=entry.radio.pack(identity))
+        return entry._replace(post=replace(entry.post, settings=settings))
+
+    return list(map(keyed, entries))

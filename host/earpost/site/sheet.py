@@ -1,5 +1,6 @@
 """The sheet that goes with a site's images: which goes where, and what to expect of each."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +20,20 @@ _DAY_S = 86400
 
 class SheetEntry(NamedTuple):
     name: str
-    image: str  #: the name of its file or folder
     post: Post
     model: StoredModel | None  #: None for the receiver
     choices: PostChoices
     radio: RadioPlan | None
+
+    @property
+    def stem(self) -> str:
+        """The name without the marks that some file system forbids or treats specially."""
+        return re.sub(r'[\s<>:"/\\|?*.]+', "-", self.name).strip("-") or "post"
+
+    @property
+    def image(self) -> str:
+        """The name of its file or folder."""
+        return f"{self.stem}/" if self.post.fit.micropython else f"{self.stem}.uf2"
 
 
 def sheet(site: Config, entries: list[SheetEntry], radio: RadioPlan | None, keys: Path) -> str:

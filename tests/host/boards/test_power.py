@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from earpost.boards.evidence import capacity_s, fit_with_clips, kept_audio
-from earpost.boards.hours import parse_hours
+from earpost.boards.hours import read_hours, read_zone
 from earpost.boards.planning import plan_post
 from earpost.boards.post import make_post
 from earpost.boards.power import Deployment, estimates
@@ -24,12 +24,12 @@ def rumble():
 @pytest.mark.parametrize("hours", ["18:00-06:00", "18-6", " 18.00 \N{EN DASH} 06.00", "18h to 6h"])
 @pytest.mark.parametrize("zone", ["Africa/Nairobi", "+03:00", "UTC+3"])
 def test_hours_are_read_as_people_write_them(hours, zone):
-    assert parse_hours(hours, zone) == (15 * 3600, 3 * 3600)
+    assert read_hours(hours).in_utc(read_zone(zone)) == (15 * 3600, 3 * 3600)
 
 
 @pytest.mark.parametrize("zone", ["Europe/Oslo", "America/Santiago", "Asia/Kathmandu"])
 def test_the_hours_cover_the_local_ones_in_summer_and_winter(zone):
-    from_s, until_s = parse_hours("20:30-04:00", zone)
+    from_s, until_s = read_hours("20:30-04:00").in_utc(read_zone(zone))
     assert (until_s - from_s) % 86400 <= 8.5 * 3600
     for days in range(0, 365, 30):
         day = datetime.now(ZoneInfo(zone)) + timedelta(days=days)
@@ -45,7 +45,7 @@ def test_the_hours_cover_the_local_ones_in_summer_and_winter(zone):
         ({"hours": "6pm-6am", "zone": "+1"}, "18:00-06:00"),
         ({"hours": "25-6", "zone": "+1"}, "cannot be read"),
         ({"hours": "6-6", "zone": "+1"}, "same time"),
-        ({"hours": "18-6", "zone": "Mars/Olympus"}, "no such zone"),
+        ({"hours": "18-6", "zone": "Mars/Olympus"}, "'Mars/Olympus' is no zone"),
         ({"battery": "potato"}, "li-ion"),
     ],
 )

@@ -53,7 +53,7 @@ def test_an_unsafe_output_is_refused_before_any_connection_and_names_no_secret(o
             '[outputs.a]\nkind = "earthranger"\nurl = "u"\nevent_type = "e"\npriority = 5',
             "priority",
         ),
-        ('zone = "Nairobi"', "'Nairobi' is not known"),
+        ('zone = "Nairobi"', "'Nairobi' is no zone"),
         ('hours = "18:00-06:00"', "hours need their zone"),
         ('zone = "UTC"\n[rules.a]\nkind = "calls"\nhours = "dusk"', "dusk"),
         ('[rules.a]\nkind = "daily"\nat = "25:00"', "25:00"),

@@ -94,7 +94,13 @@ def test_flash_puts_an_image_on_its_board_unchanged(site, monkeypatch):
 
 @pytest.mark.boards
 @pytest.mark.parametrize(
-    "damage", [lambda d: d[:-512], lambda d: b"", lambda d: d.replace(b"north", b"south")]
+    "damage",
+    [
+        lambda d: d[:-512],
+        lambda d: b"",
+        lambda d: d.replace(b"north", b"south"),
+        lambda d: d[:1036] + b"\xff" * 4 + d[1040:],
+    ],
 )
 def test_a_damaged_image_is_refused(site, tmp_path, damage):
     (tmp_path / "x.uf2").write_bytes(damage((site / "images/north.uf2").read_bytes()))
@@ -113,10 +119,10 @@ def test_a_damaged_image_is_refused(site, tmp_path, damage):
         ("retired = true", '[rules.a]\nkind = "calls"\nposts = ["nort"]', "'nort'"),
     ],
 )
-def test_a_mistake_is_named_and_no_image_is_written(tmp_path, before, after, cause):
+def test_a_mistake_is_named_and_no_image_or_key_is_written(tmp_path, before, after, cause):
     with pytest.raises(EarpostError, match=f"site.toml: .*{cause}"):
         export(tmp_path, SITE.replace(before, after))
-    assert not (tmp_path / "images").exists()
+    assert [path.name for path in tmp_path.iterdir()] == ["site.toml"]
 
 
 def test_the_manuals_file_is_read(tmp_path):
