@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from earpost.annotations import Dataset, Recording, Span
+from earpost.annotations import Dataset, Recording, Span, total_s
 from earpost.chain import Chain
 from earpost.detection import detect_file
 from earpost.detection.operating import threshold_of
@@ -26,8 +26,8 @@ from earpost.parallel import in_parallel
 from earpost.scoring.events import Tally, overlap
 from earpost.stages.narrow_net import NarrowNet
 from earpost.stored_model import StoredModel
-from earpost.training.detector.examples import DetectorTraining, during, synthesized
-from earpost.training.detector.excerpts import Excerpt, excerpts_of
+from earpost.training.detector.examples import DetectorTraining, synthesized
+from earpost.training.detector.excerpts import Excerpt, during, excerpts_of
 from earpost.training.detector.listening import background_index, levels_of, net_index, sound_of
 from earpost.training.detector.rehearsal import rehearsal_sounds
 from earpost.training.detector.scenes import SceneTrainer, mixes
@@ -135,10 +135,10 @@ def adapt(
     """
     chain = _adaptable(model)
     recordings = with_background(Dataset((), ()), audio).recordings
-    total_s = sum(end - start for each in recordings for start, end in each.checked_spans)
-    if total_s < LEAST_AUDIO_S:
+    audio_s = sum(total_s(each.checked_spans) for each in recordings)
+    if audio_s < LEAST_AUDIO_S:
         raise EarpostError(
-            f"there is only {length(total_s)} of audio, too little to tune on one half and test on "
+            f"there is only {length(audio_s)} of audio, too little to tune on one half and test on "
             f"the other. Give {length(LEAST_AUDIO_S)} at the least, and better a few nights."
         )
     excerpts = _halved(_excerpts(model, recordings, seed))

@@ -29,7 +29,7 @@ from earpost.stored_model import StoredModel
 from earpost.synth import village
 from earpost.synth.sound import Audio, log_uniform
 from earpost.training.detector.augment import excerpt_of
-from earpost.training.detector.excerpts import Excerpt
+from earpost.training.detector.excerpts import Excerpt, no_audio
 from earpost.training.detector.figures import validation_of
 from earpost.training.detector.held_out import HeldOut, scored_sounds
 from earpost.training.detector.listening import background_index, net_index, sound_of
@@ -71,7 +71,7 @@ class SceneMaker:
             )
             audio = Stream(scene.audio, round(self.chain.recipe.rate_hz / rate_hz))
             levels = self.chain.run(audio, index - 1, index)
-            excerpt = replace(excerpt_of(scene, str(seed)), load=lambda _: np.zeros(0))
+            excerpt = replace(excerpt_of(scene, str(seed)), load=no_audio)
             halved = levels.holding(levels.values.astype(np.float16))
             return excerpt, sound_of(self.chain, excerpt, halved, edge_s=1.0)
 

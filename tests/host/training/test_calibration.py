@@ -7,13 +7,17 @@ from scipy.special import expit
 from earpost.annotations import Label
 from earpost.chain import Chain
 from earpost.learning.examples import BACKGROUND
+from earpost.learning.net.descent import ABSENT, UNKNOWN
+from earpost.learning.net.sounds import Library, Picker
 from earpost.learning.sampling import balanced_sample
 from earpost.recipe import load_recipe
+from earpost.stages.events import Events
 from earpost.stages.polyphonic import Polyphonic
 from earpost.training.detector.calibration import calibrate
 from earpost.training.detector.examples import DetectorTraining, hear
 from earpost.training.detector.excerpts import Excerpt
 from earpost.training.detector.held_out import HeldOut, Scored
+from earpost.training.detector.listening import levels_of, sound_of
 from earpost_sim.stream import Stream
 
 CHAIN = Chain(load_recipe("rumble-2015"), ("rumble",), {})
@@ -66,3 +70,36 @@ def test_each_class_has_its_own_calibration_so_that_a_score_means_the_same_for_a
         chances = expit(weights["slope"] * np.array([raw, raw + 3]) + weights["offset"])
         assert chances == pytest.approx(expit(raw), abs=0.08)
     assert weights["threshold"].shape == (2,)
+
+
+@pytest.mark.parametrize("kind", [Events, Polyphonic])
+@pytest.mark.parametrize("seed", range(4))
+def test_held_out_excerpts_get_the_detections_that_each_would_get_alone(kind, seed):
+    rng = np.random.default_rng(seed)
+    stage = kind(smooth_s=0.5, join_s=0.3, shortest_s=0.9, longest_s=3, before_s=0.6)
+    chain = Chain(replace(CHAIN.recipe, stages=(*CHAIN.recipe.stages[:-1], stage)), ("a", "b"), {})
+    source, scored = chain.shapes[-2], []
+    for rows in [0, *rng.integers(200, size=30)]:
+        scores = Stream(rng.normal(size=(rows, 2)).cumsum(axis=0), source.step, source.step // 2)
+        scored.append(Scored(Excerpt(None, 100, ""), scores, np.zeros(rows)))
+    levels = {"hold": 0.5, "slope": 1.0, "offset": -1.0, "threshold": rng.uniform(0.2, 0.8)}
+    weights = {name: np.array(value) for name, value in levels.items()}
+    held, count = HeldOut(chain, scored), 0
+    for each, (_, together) in zip(scored, held.detections(weights), strict=True):
+        alone = chain.detections(stage.run(each.scores, source, weights))
+        assert [(x.span, x.name) for x in together] == [(x.span, x.name) for x in alone]
+        assert [x.score for x in together] == pytest.approx([x.score for x in alone])
+        count += len(alone)
+    assert count > 10
+
+
+def test_a_rejection_is_taught_as_no_call_of_its_own_class_alone():
+    chain = Chain(load_recipe("rumble"), ("frog", "owl"), {})
+    labels = (Label(2, 4, "frog"), Label(6, 8, "owl"))
+    judged = {"rejected": ((20, 23),), "partly_checked": (Label(20, 23, "owl"),)}
+    excerpt = Excerpt(None, 30, "", labels, **judged)
+    audio = np.random.default_rng(0).normal(0, 0.01, round(30 * chain.entry_rate_hz))
+    sound = sound_of(chain, excerpt, levels_of(chain, audio))
+    assert {tuple(row) for row in sound.targets[sound.hard][1:-1]} == {(UNKNOWN, ABSENT)}
+    drawn = Picker(Library([sound])).quiet.draw(np.random.default_rng(0), 300)
+    assert sound.hard[drawn].mean() > 0.3

@@ -81,9 +81,10 @@ class Picker:
         self.library = library
         self.sounds = np.flatnonzero([group not in left_out for group in library.groups])
         self._usable = np.isin(library.owner, self.sounds)
-        self._labelled_quiet = np.flatnonzero(
-            self._usable & (library.targets == ABSENT).all(axis=1)
-        )
+        absent = library.targets == ABSENT
+        # A rejection speaks of one class alone, and leaves the others unknown.
+        rejected = library.hard & absent.any(axis=1) & (library.targets < SOMEWHERE).all(axis=1)
+        self._labelled_quiet = np.flatnonzero(self._usable & (absent.all(axis=1) | rejected))
         self._quiet = self._labelled_quiet
         loudness = library.loudness_db.astype(float) ** 2 + 1
         self._weigh(np.broadcast_to(loudness[:, None], library.targets.shape))

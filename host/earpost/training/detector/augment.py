@@ -13,7 +13,7 @@ import soxr
 from numpy.random import Generator
 
 from earpost import synth
-from earpost.annotations import Label, Span
+from earpost.annotations import Label, Span, SpanSet
 from earpost.dsp.arrays import Floats
 from earpost.synth import Scene, channel
 from earpost.synth.sound import Audio, add, fade, filtered, gain, high_pass, log_uniform, unit
@@ -134,7 +134,8 @@ def _labels_in(excerpt: Excerpt, span: Span) -> int:
 
 
 def _is_checked(excerpt: Excerpt, span: Span) -> bool:
-    checked = [(0, excerpt.duration_s)] if excerpt.checked is None else excerpt.checked
+    """Whether all of `span` was checked for every class."""
+    checked = SpanSet(x.span for x in excerpt.partly_checked).removed_from(excerpt.checked_spans)
     return any(start_s <= span[0] and span[1] <= end_s for start_s, end_s in checked)
 
 
@@ -142,10 +143,14 @@ def _stretched(excerpt: Excerpt, by: float) -> Excerpt:
     def spans(original: Sequence[Span]) -> tuple[Span, ...]:
         return tuple((start_s * by, end_s * by) for start_s, end_s in original)
 
+    def labels(original: Sequence[Label]) -> tuple[Label, ...]:
+        return tuple(Label(x.start_s * by, x.end_s * by, x.name) for x in original)
+
     return replace(
         excerpt,
         duration_s=excerpt.duration_s * by,
-        labels=tuple(Label(x.start_s * by, x.end_s * by, x.name) for x in excerpt.labels),
+        labels=labels(excerpt.labels),
+        partly_checked=labels(excerpt.partly_checked),
         checked=None if excerpt.checked is None else spans(excerpt.checked),
         rejected=spans(excerpt.rejected),
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from earpost.annotations import Dataset, SpanSet
+from earpost.annotations import Dataset, SpanSet, total_s
 from earpost.io.audio import quality
 from earpost.io.audio.reading import probe
 from earpost.learning.examples import BACKGROUND
@@ -75,7 +75,7 @@ def check_data(dataset: Dataset, recipes: Sequence[Recipe]) -> None:
     spare_s = 0.0
     for each in dataset.recordings:
         spare = SpanSet(label.span for label in each.labels).removed_from(each.checked_spans)
-        spare_s += sum(end - start for start, end in spare)
+        spare_s += total_s(spare)
     if spare_s < _LEAST_BACKGROUND_S and not dataset.clips:
         raise EarpostError(
             "the labels cover all the audio, and a detector must also hear what is no call. Add "

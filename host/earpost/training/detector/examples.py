@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
@@ -10,9 +10,7 @@ from typing import Annotated, TypeVar
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
 
-from earpost.annotations import Span
 from earpost.chain import Chain
 from earpost.dsp.arrays import Floats, NonNegative, Positive
 from earpost.learning.examples import BACKGROUND, IGNORED, Example
@@ -25,7 +23,7 @@ from earpost.training.detector.augment import (
     varied,
     with_strangers,
 )
-from earpost.training.detector.excerpts import Excerpt
+from earpost.training.detector.excerpts import Excerpt, during, unchecked
 from earpost.training.folds import Allowance, learners
 from earpost_sim.stream import Stream
 
@@ -172,8 +170,10 @@ def hear(chain: Chain, excerpt: Excerpt, audio: Floats, settings: DetectorTraini
     stream = stream.holding(np.array(stream.values, np.float32))
     times_s = stream.at / chain.recipe.rate_hz
     targets = np.full(len(times_s), BACKGROUND, np.int8)
-    if excerpt.checked is not None:
-        targets[~during(times_s, excerpt.checked)] = IGNORED
+    # A row has one target for all classes, so a rejection of any class makes it background.
+    rejected = during(times_s, excerpt.rejected)
+    for name in chain.classes:
+        targets[unchecked(times_s, excerpt, name) & ~rejected] = IGNORED
     spans = [(label.start_s, label.end_s) for label in excerpt.labels]
     targets[during(times_s, spans, settings.edge_s)] = IGNORED
     # A call shorter than a row still gets one, and a trigger need only be near its call.
@@ -181,13 +181,5 @@ def hear(chain: Chain, excerpt: Excerpt, audio: Floats, settings: DetectorTraini
     for label, (start_s, end_s) in zip(excerpt.labels, spans, strict=True):
         slack_s = max(row_s - (end_s - start_s), 0) / 2 if row_s else chain.recipe.collar_s / 2
         targets[during(times_s, [(start_s, end_s)], slack_s)] = chain.classes.index(label.name)
-    hard = during(times_s, excerpt.rejected) & (targets == BACKGROUND)
+    hard = rejected & (targets == BACKGROUND)
     return ExcerptRows(excerpt, stream, Example(stream.values, targets, excerpt.group, hard))
-
-
-def during(times_s: Floats, spans: Iterable[Span], margin_s: float = 0.0) -> NDArray[np.bool_]:
-    inside = np.zeros(len(times_s), bool)
-    for start_s, end_s in spans:
-        first = np.searchsorted(times_s, start_s - margin_s)
-        inside[first : np.searchsorted(times_s, end_s + margin_s, "right")] = True
-    return inside

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
-from earpost.annotations import Label, Recording, Span
+from earpost.annotations import Label, Recording, Span, checked_for, total_s
 from earpost.dsp.arrays import Floats
 from earpost.io.audio.reading import read
 
@@ -33,11 +34,20 @@ class Excerpt:
     presumed: bool = False  #: whether it is background only because no label names its recording
     file: str = ""  #: the recording that it was cut from, and where in that it starts
     start_s: float = 0.0
+    partly_checked: tuple[Label, ...] = ()  #: this, `checked` and `rejected` are as in a Recording
+
+    @property
+    def checked_spans(self) -> tuple[Span, ...]:
+        return ((0.0, self.duration_s),) if self.checked is None else self.checked
 
     @property
     def checked_s(self) -> float:
-        spans = [(0, self.duration_s)] if self.checked is None else self.checked
-        return sum(end - start for start, end in spans)
+        return total_s(self.checked_spans)
+
+
+def no_audio(rate_hz: float) -> Floats:
+    """The `load` of an excerpt of which only the levels in bands are kept."""
+    return np.zeros(0)
 
 
 def excerpts_of(
@@ -65,10 +75,10 @@ def split_in_time(excerpts: Sequence[Excerpt], group: str, parts: int) -> list[E
 
 
 def _draw(parts: list[Excerpt], most_s: float, rng: np.random.Generator) -> dict[Excerpt, float]:
-    total_s = sum(part.duration_s for part in parts)
-    if total_s <= most_s:
+    all_s = sum(part.duration_s for part in parts)
+    if all_s <= most_s:
         return dict.fromkeys(parts, 1.0)
-    count = max(1, round(len(parts) * most_s / total_s))
+    count = max(1, round(len(parts) * most_s / all_s))
     return {parts[i]: len(parts) / count for i in rng.choice(len(parts), count, replace=False)}
 
 
@@ -93,6 +103,11 @@ def _cut(recording: Recording, length_s: float) -> Iterator[Excerpt]:
             presumed=recording.presumed_background,
             file=recording.name,
             start_s=start_s,
+            partly_checked=tuple(
+                Label(*span, each.name)
+                for each in recording.partly_checked
+                for span in _inside([each.span], start_s, end_s)
+            ),
         )
         start_s = end_s
 
@@ -119,3 +134,17 @@ def _between_calls(
 def _inside(spans: Iterable[Span], start_s: float, end_s: float) -> tuple[Span, ...]:
     cut = ((max(low, start_s) - start_s, min(high, end_s) - start_s) for low, high in spans)
     return tuple((low, high) for low, high in cut if low < high)
+
+
+def during(times_s: Floats, spans: Iterable[Span], margin_s: float = 0.0) -> NDArray[np.bool_]:
+    inside = np.zeros(len(times_s), bool)
+    for start_s, end_s in spans:
+        first = np.searchsorted(times_s, start_s - margin_s)
+        inside[first : np.searchsorted(times_s, end_s + margin_s, "right")] = True
+    return inside
+
+
+def unchecked(times_s: Floats, excerpt: Excerpt, name: str) -> NDArray[np.bool_]:
+    """The times at which a call of this class may have gone unlabelled."""
+    checked = [(-np.inf, np.inf)] if excerpt.checked is None else excerpt.checked
+    return ~during(times_s, checked_for(name, checked, excerpt.partly_checked))

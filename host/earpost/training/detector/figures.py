@@ -1,19 +1,22 @@
 """What a detector's events stage achieves on the held-out scores, as its model file stores it."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import expit
 
-from earpost.annotations import Detection
 from earpost.dsp.arrays import Weights
 from earpost.scoring.events import Matching, Tally, match
 from earpost.scoring.presence import Presence
 from earpost.scoring.validation import DetectorValidation, OperatingPoint, PresenceFigures
 from earpost.stages.events import chance
 from earpost.stages.polyphonic import LOG_KNEE, Polyphonic
-from earpost.training.detector.held_out import HeldOut, detections_in
+from earpost.training.detector.excerpts import Excerpt
+from earpost.training.detector.held_out import HeldOut
 from earpost.training.detector.outcomes import Outcomes
+
+_Matchings: TypeAlias = list[tuple[Excerpt, Matching]]
 
 _THRESHOLDS = np.round(expit(np.arange(-4.5, 8, 0.125)), 4).tolist()
 
@@ -22,16 +25,15 @@ def validation_of(
     held: HeldOut, events: Weights, *, held_out: str, doubts: Sequence[str] = ()
 ) -> DetectorValidation:
     """The figures for these weights of the events stage. `held_out` says what the audio was."""
-    found = detections_in(held.scored, held.chain, events)
-    matchings = _matchings(held, found)
-    total = _tally(held, matchings)
+    matchings = _matchings(held, events)
+    total = _tally(matchings)
     figures = total.as_dict()
-    presence = _presence(held, found) if held.by_clip else None
+    presence = _presence(held, matchings) if held.by_clip else None
     if presence:  # As in `evaluate`, labels by clip are scored as the mean over the classes.
         figures |= {name: getattr(presence, name) for name in ("precision", "recall", "f1")}
     return DetectorValidation(
         **figures,
-        by_class={name: _tally(held, matchings, name).figures() for name in held.chain.classes},
+        by_class={name: _tally(matchings, name).figures() for name in held.chain.classes},
         curve=_curve(held, events, total),
         folds=held.folds,
         held_out=held_out,
@@ -40,20 +42,19 @@ def validation_of(
     )
 
 
-def _matchings(held: HeldOut, found: Sequence[Sequence[Detection]]) -> list[Matching]:
-    pairs = zip(held.scored, found, strict=True)
-    return [match(each.excerpt.labels, own, held.chain.recipe.collar_s) for each, own in pairs]
+def _matchings(held: HeldOut, events: Weights) -> _Matchings:
+    collar_s = held.chain.recipe.collar_s
+    return [(each, match(each.labels, found, collar_s)) for each, found in held.detections(events)]
 
 
-def _tally(held: HeldOut, matchings: Sequence[Matching], name: str | None = None) -> Tally:
+def _tally(matchings: _Matchings, name: str | None = None) -> Tally:
     """The counts of one class, or of all."""
-    pairs = zip((each.excerpt for each in held.scored), matchings, strict=True)
-    return sum((own.tally(each.checked_s, name) * each.weight for each, own in pairs), Tally())
+    return sum((own.tally(each.checked_s, name) * each.weight for each, own in matchings), Tally())
 
 
-def _presence(held: HeldOut, found: Sequence[Sequence[Detection]]) -> PresenceFigures | None:
+def _presence(held: HeldOut, matchings: _Matchings) -> PresenceFigures | None:
     """The figures excerpt by excerpt, ranked by raw scores."""
-    names = [{detection.name for detection in own} for own in found]
+    names = [{detection.name for detection in own.true + own.false} for _, own in matchings]
     detected = np.array([[name in own for name in held.chain.classes] for own in names])
     presence = Presence(held.chain.classes, held.labelled, detected, held.peaks)
     return presence.figures([each.excerpt.group for each in held.scored])
@@ -74,8 +75,7 @@ def _curve(held: HeldOut, events: Weights, total: Tally) -> list[OperatingPoint]
             found, false = float(kept @ outcomes.found), float(kept @ outcomes.false)
             tally = Tally(total.calls, found, false, total.seconds)
         elif index % 4 == 0:  # Events grow here, so each point needs a run of its own.
-            lowered = {**events, "threshold": np.array(threshold)}
-            tally = _tally(held, _matchings(held, detections_in(held.scored, held.chain, lowered)))
+            tally = _tally(_matchings(held, {**events, "threshold": np.array(threshold)}))
         else:
             continue
         figures = tally.figures()

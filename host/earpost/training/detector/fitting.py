@@ -17,7 +17,7 @@ from earpost.progress import progress
 from earpost.stages.classifier import RowClassifier
 from earpost.stages.narrow_net import NarrowNet
 from earpost.training.detector.examples import DetectorTraining, ExcerptRows, gather, synthesized
-from earpost.training.detector.excerpts import Excerpt
+from earpost.training.detector.excerpts import Excerpt, no_audio
 from earpost.training.detector.held_out import HeldOut, Scored, scored_sounds
 from earpost.training.detector.listening import (
     levels_of,
@@ -73,8 +73,8 @@ def fit_to_scenes(
     if not any((sound.targets == ABSENT).all(axis=1).any() for sound in sounds):
         row_s = 1 / blank.shapes[index].per_s
         for sound in stand_in_backgrounds([sound for _, sound in heard]):
-            stand_in = replace(excerpts[0], group=sound.group, labels=(), checked=None)
-            heard.append((replace(stand_in, duration_s=row_s * len(sound.levels)), sound))
+            stand_in = Excerpt(no_audio, row_s * len(sound.levels), sound.group)
+            heard.append((replace(stand_in, by_clip=excerpts[0].by_clip), sound))
     sounds = [sound for _, sound in heard]
     if scenes := synthesized(blank, settings, seed, listen):
         ratio = sum(len(x.levels) for x in sounds) / sum(len(x.levels) for x in scenes)

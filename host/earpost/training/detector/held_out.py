@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
-from scipy.special import logit
 
 from earpost.annotations import Detection
 from earpost.chain import Chain
@@ -18,12 +18,13 @@ from earpost.learning.net.descent import ABSENT, SOMEWHERE
 from earpost.learning.net.sounds import Sound
 from earpost.scoring.events import overlap, within
 from earpost.stages.events import EventForming
-from earpost.stages.polyphonic import LOG_KNEE
 from earpost.training.detector.excerpts import Excerpt
 from earpost.training.detector.listening import background_index, levels_of
 from earpost_sim.stream import Stream
 
 _LOWEST_SCORE = -128  #: no raw score lies under this
+#: In samples. No excerpt is as long as a slot, and no event is as long as the lead before it.
+_SLOT, _LEAD = 2**40, 2**30
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,41 @@ class HeldOut:
     @cached_property
     def peaks(self) -> Floats:
         """(excerpts, classes): the best smoothed raw score in the time that somebody checked."""
-        smooth, peaks = self.events_stage.smooth(self.chain.shapes[-2]), []
-        for each in self.scored:
-            means = uniform_filter1d(each.scores.values, smooth, axis=0, mode="nearest")
-            peaks.append(means[each.targets != IGNORED].max(axis=0, initial=_LOWEST_SCORE))
-        return np.array(peaks, float)
+        pairs = zip(self._smoothed, self.scored, strict=True)
+        checked = (scores[each.targets != IGNORED] for scores, each in pairs)
+        return np.array([scores.max(axis=0, initial=_LOWEST_SCORE) for scores in checked])
+
+    def detections(self, events: Weights) -> list[tuple[Excerpt, list[Detection]]]:
+        """Each excerpt with its detections, when the events stage has these weights."""
+        stage, source = self.events_stage, self.chain.shapes[-2]
+        formed = msgspec.structs.replace(stage, smooth_s=0).run(self._all_scores, source, events)
+        owners, starts = np.divmod(formed.at, _SLOT)
+        # No event reaches back before the start of its excerpt.
+        starts -= _LEAD
+        formed.values[:, 2] += np.minimum(starts, 0)
+        kept = np.flatnonzero(formed.values[:, 2] >= stage.timing(source).shortest)
+        kept = kept[np.argsort(owners[kept], kind="stable")]
+        by_excerpt = np.split(kept, np.searchsorted(owners[kept], range(1, len(self.scored))))
+        found = []
+        for each, rows in zip(self.scored, by_excerpt, strict=True):
+            own = Stream(formed.values[rows], step=0, marks=np.maximum(starts[rows], 0))
+            detections = _counted(each.excerpt, self.chain.detections(own)) if len(rows) else []
+            found.append((each.excerpt, detections))
+        return found
+
+    @cached_property
+    def _smoothed(self) -> list[Floats]:
+        rows = self.events_stage.smooth(self.chain.shapes[-2])
+        scores = (each.scores.values.astype(float) for each in self.scored)
+        return [uniform_filter1d(each, rows, axis=0, mode="nearest") for each in scores]
+
+    @cached_property
+    def _all_scores(self) -> Stream:
+        """The smoothed scores of all excerpts as one stream, each in a slot of time of its own.
+        One run of the events stage over that is far quicker than a run for each short clip."""
+        times = [index * _SLOT + _LEAD + each.scores.at for index, each in enumerate(self.scored)]
+        step = self.chain.shapes[-2].step
+        return Stream(np.concatenate(self._smoothed), step, marks=np.concatenate(times))
 
 
 def scored_sounds(chain: Chain, heard: Iterable[tuple[Excerpt, Sound]]) -> list[Scored]:
@@ -84,20 +115,9 @@ def scored_sounds(chain: Chain, heard: Iterable[tuple[Excerpt, Sound]]) -> list[
     return scored
 
 
-def detections_in(scored: Iterable[Scored], chain: Chain, events: Weights) -> list[list[Detection]]:
-    """Each excerpt's detections, when the chain's last stage has the weights `events`."""
-    stage, source, lowest = chain.recipe.stages[-1], chain.shapes[-2], _lowest_active(events)
-    return [
-        _counted(each.excerpt, chain.detections(stage.run(each.scores, source, events)))
-        if each.scores.values.max(initial=-np.inf) >= lowest
-        else []
-        for each in scored
-    ]
-
-
 def _counted(excerpt: Excerpt, detections: Sequence[Detection]) -> list[Detection]:
     """Those in checked time. In a labelled clip, only the best of the clip's class counts."""
-    found = within(detections, excerpt.checked)
+    found = within(detections, excerpt.checked, excerpt.partly_checked)
     for label in excerpt.labels if excerpt.by_clip else ():
         own = [x for x in found if x.name == label.name and overlap(x.span, label.span)]
         if own:
@@ -105,12 +125,3 @@ def _counted(excerpt: Excerpt, detections: Sequence[Detection]) -> list[Detectio
             found = [x for x in found if x not in own]
             found.append(replace(best, start_s=label.start_s, end_s=label.end_s))
     return found
-
-
-def _lowest_active(events: Weights) -> float:
-    """A raw score under which no event can start."""
-    log_odds = logit(events["threshold"])
-    # Beyond its knee a score falls four times more slowly, so this errs low.
-    log_odds -= 3 * np.maximum(-log_odds - LOG_KNEE, 0)
-    cut = (log_odds - events["offset"]) / events["slope"]
-    return float(np.min(np.minimum(events["hold"], cut)))

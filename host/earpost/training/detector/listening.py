@@ -14,8 +14,7 @@ from earpost.learning.net.mixing import Ingredients
 from earpost.learning.net.sounds import Sound, steady_floor
 from earpost.parallel import in_parallel
 from earpost.synth.strangers import stranger
-from earpost.training.detector.examples import during
-from earpost.training.detector.excerpts import Excerpt
+from earpost.training.detector.excerpts import Excerpt, during, unchecked
 from earpost.training.folds import learners
 from earpost_sim.stream import Stream
 
@@ -44,11 +43,10 @@ def sound_of(chain: Chain, excerpt: Excerpt, levels: Stream, *, edge_s: float = 
     teach nothing."""
     times_s, row_s = levels.at / chain.recipe.rate_hz, levels.step / chain.recipe.rate_hz
     targets = np.full((len(times_s), len(chain.classes)), ABSENT, np.int8)
-    if excerpt.checked is not None:
-        targets[~during(times_s, excerpt.checked)] = UNKNOWN
     called = SOMEWHERE if excerpt.by_clip else PRESENT
     for index, name in enumerate(chain.classes):
         spans = [label.span for label in excerpt.labels if label.name == name]
+        targets[unchecked(times_s, excerpt, name), index] = UNKNOWN
         targets[during(times_s, spans, edge_s), index] = UNKNOWN
         targets[during(times_s, spans, row_s / 2), index] = called
     return Sound(levels.values, targets, excerpt.group, during(times_s, excerpt.rejected))

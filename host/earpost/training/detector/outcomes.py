@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from earpost.dsp.arrays import Floats
 from earpost.scoring.events import sweep
 from earpost.stages.events import MAX_SLOPE
-from earpost.training.detector.held_out import HeldOut, detections_in
+from earpost.training.detector.held_out import HeldOut
 
 #: How many clips a user gives of each kind says little of how common a call is. So the clips
 #: without a class weigh at most this much for each clip with it.
@@ -47,9 +47,8 @@ class Outcomes:
         raw = {name: np.asarray(value) for name, value in levels.items()}
         classes, collar_s = held.chain.classes, held.chain.recipe.collar_s
         rows, calls = [], np.zeros(len(classes))
-        detections = detections_in(held.scored, held.chain, raw)
-        for each, events in zip(held.scored, detections, strict=True):
-            labels, weight = each.excerpt.labels, each.excerpt.weight
+        for excerpt, events in held.detections(raw):
+            labels, weight = excerpt.labels, excerpt.weight
             np.add.at(calls, [classes.index(label.name) for label in labels], weight)
             for event, found, false in sweep(labels, events, collar_s):
                 rows.append((event.score, classes.index(event.name), len(found), false, weight))

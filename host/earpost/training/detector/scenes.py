@@ -106,7 +106,9 @@ class SceneTrainer:
         chances = np.zeros(library.targets.shape, np.float32)
         for sound in picker.sounds:
             rows, floor = slice(library.starts[sound], library.ends[sound]), library.floors[sound]
-            above = self._above(np.log2(library.power[rows]) + floor, floor)
+            # Each row is heard as a stream of its own, so that the background stays at the floor.
+            levels = np.log2(library.power[rows]) + floor
+            above = self._above(levels[None], np.broadcast_to(floor, levels.shape))[0]
             scores = net(above, layers=self.layers, weights=weights)
             chances[rows] = expit(scores).repeat(row_step(self.layers), axis=0)[: len(above)]
         picker.focus(chances)

@@ -1,7 +1,7 @@
 """Measuring a detector by its false alarms at a site and by the rehearsed calls that it finds."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,8 +16,8 @@ from earpost.learning.net.descent import SOMEWHERE
 from earpost.learning.net.sounds import Sound
 from earpost.scoring.events import Tally, overlap
 from earpost.scoring.validation import DetectorValidation, OperatingPoint
-from earpost.training.detector.excerpts import Excerpt
-from earpost.training.detector.held_out import Scored, detections_in, scored_sounds
+from earpost.training.detector.excerpts import Excerpt, no_audio
+from earpost.training.detector.held_out import HeldOut, scored_sounds
 from earpost.training.detector.listening import background_index
 
 GOAL_PER_HOUR = 1.0
@@ -34,9 +34,8 @@ class Suspect(Detection):
 class SiteCheck:
     """Each method takes the weights of the events stage."""
 
-    chain: Chain
-    site: Sequence[Scored]
-    calls: Sequence[Scored]
+    site: HeldOut
+    calls: HeldOut
 
     @classmethod
     def of(
@@ -49,22 +48,22 @@ class SiteCheck:
         chain = next(iter(chains.values()))
         called = [(_labelled(chain, x), x) for x in known if (x.targets >= SOMEWHERE).any()]
 
-        def scored(heard: Sequence[tuple[Excerpt, Sound]]) -> list[Scored]:
-            return [
-                each
+        def scored(heard: Sequence[tuple[Excerpt, Sound]]) -> HeldOut:
+            parts = (
+                scored_sounds(fit, (pair for pair in heard if pair[1].group == group))
                 for group, fit in chains.items()
-                for each in scored_sounds(fit, (pair for pair in heard if pair[1].group == group))
-            ]
+            )
+            return HeldOut(chain, [each for part in parts for each in part])
 
-        return cls(chain, scored(site), scored(called))
+        return cls(scored(site), scored(called))
 
     def tally(self, events: Weights, name: str | None = None) -> Tally:
         """The counts of one class, or of all."""
         total = Tally()
-        for excerpt, found in self._detections(self.site, events):
+        for excerpt, found in self.site.detections(events):
             false = sum(name in (None, x.name) for x in found)
             total += Tally(false=false, seconds=excerpt.checked_s) * excerpt.weight
-        for excerpt, found in self._detections(self.calls, events):
+        for excerpt, found in self.calls.detections(events):
             for call in (x for x in excerpt.labels if name in (None, x.name)):
                 heard = any(x.name == call.name and overlap(x.span, call.span) for x in found)
                 total += Tally(calls=1, found=heard)
@@ -95,7 +94,7 @@ class SiteCheck:
     def suspects(self, events: Weights) -> dict[Suspect, Excerpt]:
         """The best-scoring detections at the site, each with the excerpt that holds it."""
         found = {}
-        for excerpt, detections in self._detections(self.site, events):
+        for excerpt, detections in self.site.detections(events):
             for x in detections:
                 start_s, end_s = excerpt.start_s + x.start_s, excerpt.start_s + x.end_s
                 found[Suspect(max(start_s, 0), end_s, x.name, x.score, excerpt.file)] = excerpt
@@ -108,19 +107,14 @@ class SiteCheck:
         for threshold in sorted({*grid, float(events["threshold"].min())}):
             figures = self.tally({**events, "threshold": np.array(threshold)}).figures()
             curve.append(OperatingPoint(threshold, figures.recall, figures.false_per_hour))
+        classes = self.site.chain.classes
         return DetectorValidation(
             **self.tally(events).as_dict(),
-            by_class={name: self.tally(events, name).figures() for name in self.chain.classes},
+            by_class={name: self.tally(events, name).figures() for name in classes},
             curve=curve,
             folds=2,
             held_out="the site's audio, with rehearsed calls",
         )
-
-    def _detections(
-        self, scored: Sequence[Scored], events: Weights
-    ) -> Iterator[tuple[Excerpt, list[Detection]]]:
-        excerpts = (each.excerpt for each in scored)
-        return zip(excerpts, detections_in(scored, self.chain, events), strict=True)
 
 
 def _labelled(chain: Chain, sound: Sound) -> Excerpt:
@@ -131,4 +125,4 @@ def _labelled(chain: Chain, sound: Sound) -> Excerpt:
         for name, targets in zip(chain.classes, sound.targets.T, strict=True)
         for (rows,) in find_objects(label(targets >= SOMEWHERE)[0])
     ]
-    return Excerpt(lambda _: np.zeros(0), len(sound.levels) * row_s, sound.group, tuple(labels))
+    return Excerpt(no_audio, len(sound.levels) * row_s, sound.group, tuple(labels))
