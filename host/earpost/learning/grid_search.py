@@ -46,10 +46,9 @@ def grid_search(
         right = np.zeros(len(rows), bool)
         for test in tests:
             train, gram = ~test, kernels(point[1])
-            # C scaled by N / (2 N_i) for each class.
-            weights = 0.5 / np.where(
-                positive[train], positive[train].mean(), 1 - positive[train].mean()
-            )
+            # Each class gets half of the total weight, however few rows it has.
+            share = positive[train].mean()
+            weights = 0.5 / np.where(positive[train], share, 1 - share)
             machine = SVC(C=2.0 ** point[0], kernel="precomputed")
             machine.fit(gram[np.ix_(train, train)], positive[train], weights)
             support = np.flatnonzero(train)[machine.support_]
@@ -69,11 +68,12 @@ def grid_search(
         for stride in (2, 1):
             previous = None
             while best != previous:
-                near = (
-                    p
-                    for p in grid
-                    if abs(p[0] - best[0]) + abs(p[1] - best[1]) in (0, stride)
-                    and (p[0] == best[0] or p[1] == best[1])
-                )
+                near = (p for p in grid if _on_a_cross(p, best, stride))
                 previous, best = best, max(near, key=merit)
         return best
+
+
+def _on_a_cross(point: Powers, centre: Powers, stride: int) -> bool:
+    """Whether `point` is the centre, or lies one stride from it along one axis."""
+    shorter, longer = sorted(abs(a - b) for a, b in zip(point, centre, strict=True))
+    return shorter == 0 and longer in (0, stride)

@@ -10,9 +10,8 @@ from earpost_sim.twin.rbf import GROUP, MAX_VECTORS
 
 def rbf(rows: Floats, *, vectors: Floats, gamma: float) -> Floats:
     """exp(-gamma |row - vector|^2), of shape (rows, vectors)."""
-    distances = (
-        (rows**2).sum(axis=1, keepdims=True) + (vectors**2).sum(axis=1) - 2 * rows @ vectors.T
-    )
+    norms = (rows**2).sum(axis=1, keepdims=True) + (vectors**2).sum(axis=1)
+    distances = norms - 2 * rows @ vectors.T
     kernels: Floats = np.exp(-gamma * np.maximum(distances, 0))
     return kernels
 

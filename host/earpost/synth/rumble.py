@@ -218,9 +218,9 @@ def scene(
     made_hz = min(rate_hz, _RATE_HZ)
     samples = max(int(np.ceil(duration_s * made_hz)), 1)
     audio = background(rng, samples, made_hz, noisiness * (0.25 if easy else rng.uniform(0.3, 1.7)))
-    labels = (
-        tuple(add_calls(rng, audio, made_hz, calls_per_minute, easy)) if calls_per_minute else ()
-    )
+    labels: tuple[Label, ...] = ()
+    if calls_per_minute:
+        labels = tuple(add_calls(rng, audio, made_hz, calls_per_minute, easy))
     audio = unit(channel.microphone(rng, audio, made_hz))
     if not easy:
         audio = mishap(rng, audio, made_hz, labels)

@@ -30,9 +30,10 @@ def stranger(rng: Generator, samples: int, rate_hz: float, band_hz: Span, hop_s:
     hop = hop_s * rate_hz
     tonal = rng.random() < 0.5
     length = max(round(log_uniform(rng, min((2 if tonal else 0.5) * hop, samples), samples)), 16)
-    centre_hz = (
-        log_uniform(rng, low_hz, high_hz) if rng.random() < 0.5 else rng.uniform(low_hz, high_hz)
-    )
+    if rng.random() < 0.5:
+        centre_hz = log_uniform(rng, low_hz, high_hz)
+    else:
+        centre_hz = rng.uniform(low_hz, high_hz)
     make = _note if tonal else _noise
     parts = [make(rng, length, rate_hz, centre_hz, hop)]
     if 3 * length < samples:  # A short sound may alternate with others, as the notes of a song do.
@@ -68,10 +69,8 @@ def _note(rng: Generator, samples: int, rate_hz: float, pitch_hz: float, hop: fl
 def _noise(rng: Generator, samples: int, rate_hz: float, centre_hz: float, hop: float) -> Audio:
     """Noise of any colour, often held to a band around `centre_hz`."""
     if rng.random() < 0.4:  # Knocks, steps and crackles fill the whole spectrum.
-        whole = shaped_noise(
-            rng, samples, rate_hz, colour(rng, rng.uniform(-6, 1), rng.uniform(0, 6))
-        )
-        return whole * _envelope(rng, samples, hop)
+        wide = colour(rng, rng.uniform(-6, 1), rng.uniform(0, 6))
+        return shaped_noise(rng, samples, rate_hz, wide) * _envelope(rng, samples, hop)
     tint = colour(rng, rng.uniform(-6, 3), rng.uniform(0, 8))
     under, over = (log_uniform(rng, 1.05, 20) for _ in range(2))
     order = rng.uniform(1, 6)
@@ -87,13 +86,11 @@ def _envelope(rng: Generator, samples: int, hop: float) -> Audio:
     rise, fall = (samples * log_uniform(rng, 0.01, 0.6) for _ in range(2))
     envelope = fade(samples, rise, fall)
     if rng.random() < 0.35:  # A knock, which dies away.
-        envelope = fade(samples, hop / 10, fall) * gain(
-            np.linspace(0, -rng.uniform(10, 50), samples)
-        )
+        decay_db = np.linspace(0, -rng.uniform(10, 50), samples)
+        envelope = fade(samples, hop / 10, fall) * gain(decay_db)
     if rng.random() < 0.25:  # Pulses, as of a rattle or an engine.
-        phase = np.arange(samples, dtype=np.float32) * np.float32(
-            np.pi / hop / log_uniform(rng, 0.5, 10)
-        )
+        per_sample = np.float32(np.pi / hop / log_uniform(rng, 0.5, 10))
+        phase = np.arange(samples, dtype=np.float32) * per_sample
         envelope *= np.abs(np.sin(phase)) ** np.float32(rng.uniform(1, 6))
     if rng.random() < 0.4:
         envelope *= gain(rng.uniform(2, 9) * wander(rng, samples, hop * log_uniform(rng, 0.5, 20)))

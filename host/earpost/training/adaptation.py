@@ -26,13 +26,14 @@ from earpost.parallel import in_parallel
 from earpost.scoring.events import Tally, overlap
 from earpost.stages.narrow_net import NarrowNet
 from earpost.stored_model import StoredModel
-from earpost.training.detector.examples import DetectorTraining, synthesized
 from earpost.training.detector.excerpts import Excerpt, during, excerpts_of
 from earpost.training.detector.listening import background_index, levels_of, net_index, sound_of
 from earpost.training.detector.rehearsal import rehearsal_sounds
 from earpost.training.detector.scenes import SceneTrainer, mixes
+from earpost.training.detector.settings import DetectorTraining
 from earpost.training.detector.site_check import SiteCheck, Suspect
 from earpost.training.detector.site_scenes import SLOT_S, SOUNDS_A_SCENE, site_scene
+from earpost.training.detector.synthetic import synthesized
 from earpost.training.recordings import with_background
 from earpost.wording import length
 from earpost_codegen.errors import EarpostError

@@ -28,11 +28,11 @@ from earpost.stages.narrow_net import NarrowNet
 from earpost.stored_model import StoredModel
 from earpost.synth import village
 from earpost.synth.sound import Audio, log_uniform
-from earpost.training.detector.augment import excerpt_of
 from earpost.training.detector.excerpts import Excerpt, no_audio
 from earpost.training.detector.figures import validation_of
 from earpost.training.detector.held_out import HeldOut, scored_sounds
 from earpost.training.detector.listening import background_index, net_index, sound_of
+from earpost.training.detector.synthetic import excerpt_of
 from earpost.training.detector.trainer import calibrated
 from earpost.training.packaged_sounds import packaged_sounds
 from earpost_sim.stream import Stream

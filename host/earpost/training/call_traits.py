@@ -58,10 +58,7 @@ def call_traits(dataset: Dataset) -> CallTraits:
     return CallTraits(
         call_s=float(np.clip(np.median([each.note_s for each in by_class]), *_LENGTHS_S)),
         longest_s=float(np.quantile(lengths, 0.98)),
-        band_hz=(
-            float(f"{low_hz:.2g}"),
-            high_hz,
-        ),
+        band_hz=(float(f"{low_hz:.2g}"), high_hz),
         top_hz=top_hz,
         steady=any(each.steady for each in by_class),
     )

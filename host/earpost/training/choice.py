@@ -42,9 +42,8 @@ def recipes_to_try(
     replicate: bool = False,
 ) -> list[Recipe]:
     """`recipe` with these changes or, given none, what is derived from the data."""
-    recipes = (
-        [recipe] if recipe else _derived(dataset, band, any_classifier=compare or bool(classifier))
-    )
+    any_classifier = compare or bool(classifier)
+    recipes = [recipe] if recipe else _derived(dataset, band, any_classifier=any_classifier)
     for kind in without:
         recipes = [each.without(kind) for each in recipes]
     if band and recipe:

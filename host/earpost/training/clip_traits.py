@@ -117,10 +117,6 @@ def _note_frames(power: Floats) -> int:
     """How long the greatest peak stays within 10 dB of its top, and clear of the floor."""
     smooth = uniform_filter1d(power, 5)
     peak = int(np.argmax(smooth))
-    quiet = (
-        np.flatnonzero(
-            np.pad(smooth < max(smooth[peak] / 10, min(2, smooth[peak])), 1, constant_values=True)
-        )
-        - 1
-    )
+    is_quiet = smooth < max(smooth[peak] / 10, min(2, smooth[peak]))
+    quiet = np.array([-1, *np.flatnonzero(is_quiet), len(smooth)])
     return int(quiet[quiet > peak][0] - quiet[quiet < peak][-1] - 1)

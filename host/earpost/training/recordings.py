@@ -45,8 +45,7 @@ def without_slow_recordings(dataset: Dataset, band_hz: Span | None) -> Dataset:
         return dataset
     top_hz = (band_hz or call_traits(at_least(usual_hz)).band_hz)[1]
     least_hz = min(usual_hz, 2 * top_hz)
-    if slow := [
-        x.path for x, rate in zip(dataset.recordings, rates_hz, strict=True) if rate < least_hz
-    ]:
+    slow = [dataset.recordings[index].path for index in np.flatnonzero(rates_hz < least_hz)]
+    if slow:
         tell([f"Left out, as they are sampled too slowly for {top_hz:g} Hz: {some(slow)}."])
     return at_least(least_hz)

@@ -9,8 +9,10 @@ from earpost.model import load_model
 from earpost.recipe import load_recipe
 from earpost.synth import Scene
 from earpost.training import train
-from earpost.training.detector.augment import excerpt_of, varied, with_strangers
-from earpost.training.detector.examples import DetectorTraining, gather
+from earpost.training.detector.augment import varied, with_strangers
+from earpost.training.detector.examples import gather
+from earpost.training.detector.settings import DetectorTraining
+from earpost.training.detector.synthetic import excerpt_of
 from earpost_codegen.errors import EarpostError
 from support.detector import easy_folder
 

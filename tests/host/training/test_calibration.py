@@ -14,10 +14,11 @@ from earpost.recipe import load_recipe
 from earpost.stages.events import Events
 from earpost.stages.polyphonic import Polyphonic
 from earpost.training.detector.calibration import calibrate
-from earpost.training.detector.examples import DetectorTraining, hear
+from earpost.training.detector.examples import hear
 from earpost.training.detector.excerpts import Excerpt
 from earpost.training.detector.held_out import HeldOut, Scored
 from earpost.training.detector.listening import levels_of, sound_of
+from earpost.training.detector.settings import DetectorTraining
 from earpost_sim.stream import Stream
 
 CHAIN = Chain(load_recipe("rumble-2015"), ("rumble",), {})

@@ -69,8 +69,6 @@ class Cropper:
         called = classes == np.arange(self._layers[-1].channels)[:, None, None]
         targets = np.where(called, PRESENT, np.where(classes == IGNORED, UNKNOWN, ABSENT))
         if not reach:  # The rows have nothing to do with each other, so each is a crop.
-            maps, targets = (
-                maps.reshape(*maps.shape[:2], -1, 1),
-                targets.reshape(len(targets), -1, 1),
-            )
+            maps = maps.reshape(*maps.shape[:2], -1, 1)
+            targets = targets.reshape(len(targets), -1, 1)
         return Batch(maps, targets.astype(np.int8))

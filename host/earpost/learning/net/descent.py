@@ -55,15 +55,13 @@ def loss(
         starts = np.diff(called, prepend=False) & called
         call = np.cumsum(starts[called]) - 1
         # A crop with many calls of one class counts for more, but not in proportion.
-        weight = np.broadcast_to(np.maximum(starts.sum(2, keepdims=True), 1) ** -0.5, odds.shape)[
-            called
-        ]
+        calls_in_crop = np.maximum(starts.sum(axis=2, keepdims=True), 1)
+        weight = np.broadcast_to(calls_in_crop**-0.5, odds.shape)[called]
         sums, rows = np.bincount(call, odds[called])[call], np.bincount(call)[call]
         each = _ROW_WEIGHT * (targets[called] == PRESENT) / rows
         total += weight @ (np.log1p(1 / sums) / rows + each * np.logaddexp(0, -scores[called]))
-        slope[called] = -weight * (
-            odds[called] / (sums * (1 + sums)) + each * expit(-scores[called])
-        )
+        whole_call = odds[called] / (sums * (1 + sums))
+        slope[called] = -weight * (whole_call + each * expit(-scores[called]))
     crops = scores.shape[1]
     return float(total / crops), (slope / crops).astype(scores.dtype)
 

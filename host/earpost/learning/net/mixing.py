@@ -207,12 +207,10 @@ class Mixer:
     def _strangers(self, top_db: Floats, rows: int) -> Floats:
         """Invented sounds, and loud moments of the background, at up to these levels."""
         rng, stock, crops = self._rng, self._ingredients.strangers, len(top_db)
-        places = rng.integers(stock.shape[1], size=(crops, 1)) + np.arange(rows) * np.exp(
-            rng.uniform(-0.3, 0.3, (crops, 1))
-        )
-        stretched = stock[
-            self._stranger.draw(rng, crops)[:, None], places.astype(np.intp) % stock.shape[1]
-        ]
+        firsts = rng.integers(stock.shape[1], size=(crops, 1))
+        speeds = np.exp(rng.uniform(-0.3, 0.3, (crops, 1)))
+        places = (firsts + np.arange(rows) * speeds).astype(np.intp) % stock.shape[1]
+        stretched = stock[self._stranger.draw(rng, crops)[:, None], places]
         power: Floats = stretched @ self._transposing(np.exp(rng.uniform(-0.2, 0.2, crops)))
         if self._picker.loud:
             real = np.flatnonzero(self._some(crops, self._variety.real_strangers))
@@ -234,10 +232,8 @@ class Mixer:
         leaves. Both upset the background tracker at the start of a file."""
         rng, (crops, bands) = self._rng, floor.shape
         rugged = self._some(crops, self._variety.other_recorder)[:, None]
-        bumps = uniform_filter1d(rng.standard_normal((crops, bands)), 2) * rng.uniform(
-            0, 3, (crops, 1)
-        )
-        floor += bumps * rugged
+        bumps = uniform_filter1d(rng.standard_normal((crops, bands)), 2)
+        floor += bumps * rng.uniform(0, 3, (crops, 1)) * rugged
         for crop in np.flatnonzero(self._some(crops, self._variety.other_recorder / 2)):
             height = self._heights - rng.uniform(0.9 if with_call[crop] else 0.5, 1)
             floor[crop, height > 0] -= rng.uniform(5, 20)
@@ -263,10 +259,10 @@ class Mixer:
         return total
 
     def _stock(self, stock: Floats, crops: int, rows: int) -> Floats:
-        rows_of_each: Floats = stock[
-            self._rng.integers(len(stock) - rows, size=(crops, 1)) + np.arange(rows)
-        ]
-        return rows_of_each
+        """For each crop, a run of rows from a random place in `stock`."""
+        firsts = self._rng.integers(len(stock) - rows, size=(crops, 1))
+        runs: Floats = stock[firsts + np.arange(rows)]
+        return runs
 
     def _tilt_db(self, crops: int, spread_db: float) -> Floats:
         """For each crop, a smooth random curve over the bands."""

@@ -118,12 +118,12 @@ class LearningPass:
             if kept.centred is None or kept.deviation is None:
                 # The mean is held still here, so it is taken out of the patches as a constant.
                 folded = (kept.patches @ flat.T).T
-                gain = (
-                    np.sum(folded * own.filters, 1, keepdims=True) - bias * own.mean
-                ) / own.deviation
+                along_filters = np.sum(folded * own.filters, axis=1, keepdims=True)
+                gain = (along_filters - bias * own.mean) / own.deviation
                 filters = folded * (own.gain / own.deviation)
                 applied = kept.filters
             else:
+                # The batch's mean and deviation moved with the sums, so their part is taken out.
                 gain = np.vecdot(flat, kept.centred)[:, None] / kept.deviation
                 kept.centred *= -gain / (kept.deviation * flat.shape[1])
                 kept.centred += flat
@@ -158,9 +158,8 @@ def _spread(layer: Geometry, patches: Floats, shape: tuple[int, ...]) -> Floats:
     channels, bins, crops, rows = shape
     before, after = layer.margins
     padded = np.zeros((channels, bins, crops, before + rows + after), patches.dtype)
-    parts = patches.reshape(
-        -1, channels, layer.out_bins * layer.pool, crops, -(-rows // layer.row_step)
-    )
+    out_rows = -(-rows // layer.row_step)
+    parts = patches.reshape(-1, channels, layer.out_bins * layer.pool, crops, out_rows)
     for part, tap in zip(parts, taps(layer, rows), strict=True):
         padded[tap] += part
     return padded[..., before : before + rows]

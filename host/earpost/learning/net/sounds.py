@@ -39,10 +39,8 @@ class Choice:
         return bool(len(self._rows))
 
     def draw(self, rng: Generator, count: int) -> NDArray[np.intp]:
-        rows: NDArray[np.intp] = self._rows[
-            np.searchsorted(self._totals, rng.random(count) * self._totals[-1])
-        ]
-        return rows
+        drawn = np.searchsorted(self._totals, rng.random(count) * self._totals[-1])
+        return self._rows.take(drawn)
 
 
 class Library:
@@ -142,8 +140,7 @@ class Picker:
 
 def steady_floor(levels: Floats) -> Floats:
     """The level of each band between sounds."""
-    floor: Floats = np.quantile(
-        levels[:: 1 + len(levels) // 400].astype(np.float32), _FLOOR_QUANTILE, axis=0
-    )
+    sample = levels[:: 1 + len(levels) // 400].astype(np.float32)
+    floor = np.quantile(sample, _FLOOR_QUANTILE, axis=0)
     limited: Floats = np.maximum(floor, levels.max() - _DEEPEST)
     return limited

@@ -64,9 +64,8 @@ class Variant:
     def separation(self, left_out: Collection[str]) -> float:
         calls = [e for e in self.examples if e.group not in left_out and (e.targets >= 0).any()]
         rows = np.concatenate([e.rows[e.targets >= 0] for e in calls])
-        return Scatter.of(
-            rows, np.concatenate([e.targets[e.targets >= 0] for e in calls])
-        ).separation()
+        targets = np.concatenate([e.targets[e.targets >= 0] for e in calls])
+        return Scatter.of(rows, targets).separation()
 
 
 @dataclass(frozen=True)
@@ -117,10 +116,8 @@ class Fitter:
         def hear(audio: Floats, target: int, group: str, synthetic: bool) -> list[_Heard]:
             shared, heard = chains[0].hear(audio, fork), []
             for stream in (chain.run(shared, fork, first) for chain in chains):
-                rows, targets = (
-                    stream.values.astype(np.float32),
-                    np.full(len(stream.values), target, np.int8),
-                )
+                rows = stream.values.astype(np.float32)
+                targets = np.full(len(rows), target, np.int8)
                 heard.append((stream.holding(rows), Example(rows, targets, group, None, synthetic)))
             return heard
 
@@ -135,18 +132,17 @@ class Fitter:
             audio = background(seed, index, duration_s=usual_s, rate_hz=rate_hz)
             return hear(audio, BACKGROUND, f"\0synthesized {index}", True)
 
-        heard = in_parallel(hear_clip, range(len(clips)), "features")
-        quiet = in_parallel(
-            hear_background, range(_BACKGROUNDS * settings.synthetic_background), "background"
-        )
+        heard = in_parallel(hear_clip, range(len(clips)), "Listening")
+        backgrounds = range(_BACKGROUNDS if settings.synthetic_background else 0)
+        quiet = in_parallel(hear_background, backgrounds, "Synthesizing")
+        originals = [versions[0] for versions in heard]
+        altered_copies = [each for versions in heard for each in versions[1:]]
         variants = [
             Variant(
                 chain,
-                streams=[versions[0][index][0] for versions in heard],
-                examples=[
-                    each[index][1] for each in [*(versions[0] for versions in heard), *quiet]
-                ],
-                copies=[each[index][1] for versions in heard for each in versions[1:]],
+                streams=[each[index][0] for each in originals],
+                examples=[each[index][1] for each in originals + quiet],
+                copies=[each[index][1] for each in altered_copies],
             )
             for index, chain in enumerate(chains)
         ]

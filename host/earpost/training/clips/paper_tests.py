@@ -46,7 +46,7 @@ def _by_day(fitter: Fitter) -> _Pairs:
 def _mixed(fitter: Fitter) -> _Pairs:
     rng, pairs = np.random.default_rng(fitter.seed), []
     folds = [rng.integers(_FOLDS, size=len(e.rows)) for e in fitter.variants[0].examples]
-    for fold in progress(range(_FOLDS), "mixed folds"):
+    for fold in progress(range(_FOLDS), "Testing in mixed folds"):
         variants = []
         for variant in fitter.variants:
             examples = [
@@ -75,7 +75,7 @@ def _one_out(fitter: Fitter) -> _Pairs:
         for variant in fitter.variants
     ]
     fitter, pairs = replace(fitter, variants=variants), []
-    for index, clip in enumerate(progress(fitter.clips, "leave one out")):
+    for index, clip in enumerate(progress(fitter.clips, "Leaving each clip out")):
         fitted = fitter.fit({str(index)})
         verdict = fitted.verdict(fitted.scores(index), UNCALIBRATED, fitter.background_name)
         pairs.append((clip.label, verdict.label))

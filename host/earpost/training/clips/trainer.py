@@ -21,9 +21,10 @@ from earpost.stages.bands import Filters
 from earpost.stages.decide import MAX_SLOPE, Decide, is_ordered
 from earpost.stages.select import Select
 from earpost.stored_model import StoredModel
-from earpost.training.band import CallSpectra, affordable, follows_band, tuned, with_band
+from earpost.training.band import affordable, follows_band, tuned, with_band
 from earpost.training.clips.fitting import UNCALIBRATED, ClassifierTraining, Fitter
 from earpost.training.clips.paper_tests import TITLES, replicate
+from earpost.training.clips.spectra import CallSpectra
 from earpost.training.folds import grouped_folds, learners
 from earpost.training.trial import Trial
 from earpost.wording import some
@@ -179,17 +180,14 @@ def _validate(fitter: Fitter) -> tuple[Weights, ClipEstimate | None, list[str]]:
         f"All of {some(lonely)} comes from one group, so it cannot be validated. "
         "Add clips from another recording, day or animal."
     )
+    caveats = [caveat] if lonely else []
     if len(testable) < 2 or fitter.allowance.folds < 2:
         levels: Weights = {**UNCALIBRATED, "threshold": np.array(_THRESHOLD)}
-        return (
-            levels,
-            None,
-            [caveat] * bool(lonely) + ["There is no estimate."],
-        )
+        return levels, None, [*caveats, "There is no estimate."]
     shares = {g: [counts[g, name] for name in testable] for g, label in counts if label in testable}
     count = min(fitter.allowance.folds, max(len(shares) // _GROUPS_A_FOLD, 2))
     folds, scored = grouped_folds(shares, count, fitter.seed), []
-    for groups in progress(folds, "folds"):
+    for groups in progress(folds, "Validating"):
         fitted = fitter.fit(groups)
         held = [
             i for i, clip in enumerate(clips) if clip.group in groups and clip.label in testable
@@ -201,7 +199,7 @@ def _validate(fitter: Fitter) -> tuple[Weights, ClipEstimate | None, list[str]]:
     )
     named = [fit.verdict(scores, levels, quiet).label for _, fit, scores in scored]
     figures = msgspec.structs.asdict(judge(truths, named, groups_of))
-    return levels, ClipEstimate(**figures, folds=len(folds)), [caveat] * bool(lonely)
+    return levels, ClipEstimate(**figures, folds=len(folds)), caveats
 
 
 def _calibrate(truths: Sequence[str], verdicts: Sequence[Verdict]) -> Weights:

@@ -1,48 +1,23 @@
-"""More to train on: varied copies of the user's excerpts, and synthesized scenes.
+"""More to train on: varied copies of the user's excerpts, and copies among strangers.
 
 A copy draws only on excerpts of its own group, so no fold hears any part of what tests it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
-from pkgutil import iter_modules
 
 import numpy as np
 import soxr
 from numpy.random import Generator
 
-from earpost import synth
 from earpost.annotations import Label, Span, SpanSet
 from earpost.dsp.arrays import Floats
-from earpost.synth import Scene, channel
+from earpost.synth import channel
 from earpost.synth.sound import Audio, add, fade, filtered, gain, high_pass, log_uniform, unit
 from earpost.synth.strangers import stranger
 from earpost.training.detector.excerpts import Excerpt
-from earpost_codegen.errors import EarpostError
 
-SCENE_S = 60.0
 _STRANGER_ROWS = 64  #: the length of an invented sound, in the detector's rows
-SYNTHETIC_GROUP = "\0synthetic"  #: the group of synthesized scenes, which no file name can equal
-
-
-def synthesizer(name: str) -> tuple[Callable[..., Scene], str]:
-    """The `scene` function of the module `earpost.synth.<name>`, and the `NAME` of its sound."""
-    modules = (
-        import_module(f"{synth.__name__}.{each.name}") for each in iter_modules(synth.__path__)
-    )
-    known = {each.__name__.rpartition(".")[2]: each for each in modules if hasattr(each, "scene")}
-    if name not in known:
-        raise EarpostError(f"no synthesizer {name!r} in [training]. Try: {', '.join(known)}.")
-    return known[name].scene, known[name].NAME
-
-
-def excerpt_of(scene: Scene, group: str = SYNTHETIC_GROUP) -> Excerpt:
-    def load(rate_hz: float) -> Floats:
-        audio: Floats = soxr.resample(scene.audio, scene.rate_hz, rate_hz)
-        return scene.audio if rate_hz == scene.rate_hz else audio
-
-    return Excerpt(load, len(scene.audio) / scene.rate_hz, group, scene.labels)
 
 
 def varied(

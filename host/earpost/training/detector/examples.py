@@ -1,53 +1,29 @@
 """From excerpts to the rows that a detector's learners see, each with its target."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
-from typing import Annotated, TypeVar
 
 import numpy as np
-from msgspec import Meta
 
 from earpost.chain import Chain
-from earpost.dsp.arrays import Floats, NonNegative, Positive
+from earpost.dsp.arrays import Floats
 from earpost.learning.examples import BACKGROUND, IGNORED, Example
 from earpost.parallel import in_parallel
 from earpost.stages.layered import Layered
-from earpost.training.detector.augment import (
-    SCENE_S,
-    excerpt_of,
-    synthesizer,
-    varied,
-    with_strangers,
-)
+from earpost.training.detector.augment import varied, with_strangers
 from earpost.training.detector.excerpts import Excerpt, during, unchecked
-from earpost.training.folds import Allowance, learners
+from earpost.training.detector.settings import DetectorTraining
+from earpost.training.detector.synthetic import synthesized
+from earpost.training.folds import learners
 from earpost_sim.stream import Stream
 
 _MOST_COPIES = 20  #: the most varied copies of one excerpt; more would teach nothing new
 _STRANGERS_S = 3600  #: the most audio to lay strangers into
 _STRANGER_COPIES = 6  #: the most of one excerpt
 _TRIGGER_ROW_S = 0.02  #: the time scale of strangers for a recipe whose rows come from a trigger
-
-T = TypeVar("T")
-
-
-class DetectorTraining(Allowance, frozen=True, kw_only=True):
-    """The `[training]` table of a detector."""
-
-    edge_s: NonNegative = 0.5  #: rows this near a call, and outside it, are not background
-    #: Long recordings are cut into excerpts of about this length.
-    excerpt_s: Annotated[float, Meta(ge=1, le=3600)] = 120.0
-    hours: Positive = 4.0  #: the most audio with calls to train on, and the most without
-    augment_hours: NonNegative = 0.0  #: of varied copies of the recordings
-    #: Copies play up to this share faster or slower, which also moves their pitch.
-    augment_speed: Annotated[float, Meta(ge=0, le=1)] = 0.0
-    synthesizer: str | None = None  #: a module of `earpost.synth`, such as "rumble"
-    synthetic_hours: Annotated[float, Meta(ge=0, le=200)] = 0.0  #: of its scenes
-    strangers: bool = True  #: whether to train against invented sounds of no species too
 
 
 @dataclass(frozen=True)
@@ -68,9 +44,8 @@ def gather(
         return hear(chain, excerpt, excerpt.load(chain.entry_rate_hz), settings)
 
     heard = in_parallel(listen, excerpts, "Listening")
-    extra = _copies(chain, excerpts, settings, seed) + _among_strangers(
-        chain, excerpts, settings, seed
-    )
+    extra = _copies(chain, excerpts, settings, seed)
+    extra += _among_strangers(chain, excerpts, settings, seed)
     extra += synthesized(chain, settings, seed, partial(_synthetic_example, chain, settings))
     return heard, [each.example for each in heard] + extra
 
@@ -126,33 +101,6 @@ def _synthetic_example(
     chain: Chain, settings: DetectorTraining, excerpt: Excerpt, audio: Floats
 ) -> Example:
     return _compact(chain, replace(hear(chain, excerpt, audio, settings).example, synthetic=True))
-
-
-def synthesized(
-    chain: Chain, settings: DetectorTraining, seed: int, take: Callable[[Excerpt, Floats], T]
-) -> list[T]:
-    """What `take` makes of each scene of the recipe's synthesizer, and of its audio."""
-    if settings.synthesizer is None:
-        return []
-    make, sound = synthesizer(settings.synthesizer)
-    named = [name for name in chain.classes if sound in name.lower()]
-    suited = named or chain.classes
-    if len(suited) > 1:
-        logging.getLogger(__name__).warning(
-            f"Training without synthesized scenes: calls could be any of {', '.join(suited)}. "
-            f"To use them, give one class alone a name with {sound!r} in it."
-        )
-        return []
-
-    def scene(index: int) -> T:
-        # Small seeds are left to tests and demonstrations, which must not have been trained on.
-        made = make((seed + 1 << 32) + index, duration_s=SCENE_S, rate_hz=chain.entry_rate_hz)
-        labels = tuple(replace(label, name=suited[0]) for label in made.labels)
-        return take(excerpt_of(replace(made, labels=labels)), made.audio)
-
-    return in_parallel(
-        scene, range(ceil(3600 * settings.synthetic_hours / SCENE_S)), "Synthesizing"
-    )
 
 
 def _compact(chain: Chain, example: Example) -> Example:

@@ -16,7 +16,7 @@ from earpost.parallel import in_parallel
 from earpost.progress import progress
 from earpost.stages.classifier import RowClassifier
 from earpost.stages.narrow_net import NarrowNet
-from earpost.training.detector.examples import DetectorTraining, ExcerptRows, gather, synthesized
+from earpost.training.detector.examples import ExcerptRows, gather
 from earpost.training.detector.excerpts import Excerpt, no_audio
 from earpost.training.detector.held_out import HeldOut, Scored, scored_sounds
 from earpost.training.detector.listening import (
@@ -27,6 +27,8 @@ from earpost.training.detector.listening import (
 )
 from earpost.training.detector.rehearsal import rehearsal_weights
 from earpost.training.detector.scenes import SceneTrainer
+from earpost.training.detector.settings import DetectorTraining
+from earpost.training.detector.synthetic import synthesized
 from earpost.training.folds import budget_of, fit_chains, learners, learnt_weights
 
 _SILENCE_S, _SILENT_ROWS = 20, 10

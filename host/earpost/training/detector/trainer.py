@@ -18,12 +18,12 @@ from earpost.stages.events import EventForming
 from earpost.stored_model import StoredModel
 from earpost.training.detector.calibration import calibrate
 from earpost.training.detector.checks import check_data, doubts_about, presumed_hold_calls
-from earpost.training.detector.examples import DetectorTraining
 from earpost.training.detector.excerpts import Excerpt, excerpts_of, split_in_time
 from earpost.training.detector.figures import validation_of
 from earpost.training.detector.fitting import fit_to_rows, fit_to_scenes
 from earpost.training.detector.held_out import HeldOut
 from earpost.training.detector.scenes import mixes
+from earpost.training.detector.settings import DetectorTraining
 from earpost.training.folds import grouped_folds, learners
 from earpost.training.trial import Trial
 from earpost.wording import counted
