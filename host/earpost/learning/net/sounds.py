@@ -39,8 +39,9 @@ class Choice:
         return bool(len(self._rows))
 
     def draw(self, rng: Generator, count: int) -> NDArray[np.intp]:
-        drawn = np.searchsorted(self._totals, rng.random(count) * self._totals[-1])
-        return self._rows.take(drawn)
+        places = np.searchsorted(self._totals, rng.random(count) * self._totals[-1])
+        drawn: NDArray[np.intp] = self._rows[places]
+        return drawn
 
 
 class Library:
