@@ -118,10 +118,15 @@ def load_recipe(name: str | Path) -> Recipe:
 
 
 def parse_recipe(text: str, source: str = "recipe") -> Recipe:
+    """A recipe as a model stores it, with every setting of its time written out."""
     try:
         document = msgspec.toml.decode(text, type=_Document)
-    except msgspec.MsgspecError as error:
+    except (msgspec.MsgspecError, RecursionError) as error:
         raise EarpostError(f"{source}: {error}. Compare it with a preset.") from error
+    for table in document.stage:
+        if table.get("kind") in ("events", "decide"):
+            # A model from before this setting was calibrated with its pieces apart.
+            table.setdefault("join_pieces", False)
     return _recipe(document, source)
 
 

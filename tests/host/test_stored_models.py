@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from earpost.detection import detect_reference
 from earpost.model import load_model
 from earpost.track.sources import track_file
 from earpost.track.tracker import Tracker
@@ -32,12 +33,13 @@ def audio(rate_hz, duration_s, calls):
     return np.rint(2**15 * samples).astype(np.int16)
 
 
-def rumbles():
-    def call(from_hz, to_hz):
-        phase = 2 * np.pi * np.cumsum(np.geomspace(from_hz, to_hz, 48_000)) / 16_000
-        return 0.05 * np.hanning(48_000) ** 0.25 * sum(0.7**n * np.sin(n * phase) for n in range(7))
+def rumble(from_hz, to_hz):
+    phase = 2 * np.pi * np.cumsum(np.geomspace(from_hz, to_hz, 48_000)) / 16_000
+    return 0.05 * np.hanning(48_000) ** 0.25 * sum(0.7**n * np.sin(n * phase) for n in range(7))
 
-    return audio(16_000, 20, [(3, call(18, 25)), (12, call(25, 18))])
+
+def rumbles():
+    return audio(16_000, 20, [(3, rumble(18, 25)), (12, rumble(25, 18))])
 
 
 def events(model):
@@ -69,6 +71,16 @@ def test_a_stored_model_gives_its_events_and_agrees_with_its_float_weights(name,
     assert not verify_on(
         model, [save(tmp_path / "a.wav", rumbles(), 16_000)], target("host")
     ).problem
+
+
+@pytest.mark.parametrize("name", ["detector", "classifier", "combined"])
+def test_a_model_from_before_pieces_were_joined_still_reports_each_piece(name, tmp_path):
+    model = load_model(STORED / f"{name}.earpost")
+    samples = audio(16_000, 40, [(1 + 1.5 * n, rumble(18, 25)) for n in range(24)])
+    path = save(tmp_path / "bout.wav", samples, 16_000)
+    pieces = model.detect(path)
+    assert len(pieces) == len(detect_reference(model, path)) >= 3
+    assert max(each.end_s - each.start_s for each in pieces) < 10.1
 
 
 def test_a_stored_tracker_follows_its_bird(tmp_path):

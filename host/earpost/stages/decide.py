@@ -35,6 +35,7 @@ class Decide(Stage, frozen=True, kw_only=True):
     jump_s: NonNegative = 2.0  #: to change class in any other way
     gap_s: NonNegative = 2.0  #: to fall back to background
     longest_s: NonNegative = 10.0  #: a longer bout becomes several events
+    join_pieces: bool = True  #: whether tables and scores make those events one again
 
     def output(self, source: Shape) -> Shape:
         self.require(
@@ -84,8 +85,8 @@ class Decide(Stage, frozen=True, kw_only=True):
             self._costs_q8(source, weights).ravel(),
         )
 
-    def cuts(self, source: Shape) -> Cuts:
-        return decision_cuts(round(self.longest_s * source.rate_hz))
+    def cuts(self, source: Shape) -> Cuts | None:
+        return decision_cuts(round(self.longest_s * source.rate_hz)) if self.join_pieces else None
 
     def decode(self, values: NDArray[np.int64], source: Shape) -> Floats:
         return np.ldexp(values, [0, -16, 0])

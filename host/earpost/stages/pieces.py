@@ -51,7 +51,7 @@ def cuts_of(record: Record, recipe_toml: str) -> Cuts | None:
     settings = _last_stage(recipe_toml)
     if isinstance(record, CascadeRecord):
         return cuts_of(unpack(record.detector.tobytes()).records[-1], settings["detector"])
-    if not settings.get("join_pieces", True):
+    if not settings.get("join_pieces"):  # A model from before this setting keeps them apart.
         return None
     if isinstance(record, PolyphonicRecord):
         record = record.by_class()[0]
@@ -69,9 +69,8 @@ def _last_stage(recipe_toml: str) -> dict[str, Any]:
 def whole_events(pieces: Iterable[EventPiece], cuts: Cuts | None) -> list[EventPiece]:
     """The events in order of their starts, with the pieces of each long sound made one."""
     events: list[EventPiece] = []
-    latest: dict[
-        int, tuple[EventPiece, int]
-    ] = {}  # each class's last piece, and its place in `events`
+    # For each class, its last piece and the place in `events` of the event that holds it.
+    latest: dict[int, tuple[EventPiece, int]] = {}
     for piece in sorted(pieces):
         before, place = latest.get(piece.label, (None, 0))
         if cuts and before and _carries_on(piece, before, cuts):
