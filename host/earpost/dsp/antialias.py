@@ -3,8 +3,7 @@
 from functools import cache
 
 import numpy as np
-import scipy.optimize
-import scipy.signal
+import scipy  # It loads `signal` and `optimize` on first use, which takes half a second.
 
 from earpost.dsp.arrays import Floats, fixed
 from earpost_codegen.records.decimate import DecimateRecord

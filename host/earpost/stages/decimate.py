@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
-import scipy.signal
+import scipy  # It loads `signal` on first use, which spares the halve stage half a second.
 from msgspec import Meta
 
 from earpost.dsp import antialias

@@ -6,7 +6,7 @@ import numpy as np
 
 from earpost.dsp.arrays import Floats, Positive, Weights
 from earpost.stages.base import Shape, Stage
-from earpost.stages.decimate import MAX_FACTOR, Decimate, decimate
+from earpost.stages.decimate import MAX_FACTOR, Decimate
 from earpost_codegen.records import Int32s
 from earpost_codegen.records.halve import HalveRecord
 from earpost_sim.stream import Stream
@@ -33,6 +33,7 @@ FILTERS = {
 WIDEST_HALF_BAND = max(FILTERS)
 _LEAST_OUTPUTS, _LONGEST_WAIT = 16, 1024  #: how halve.c gathers its outputs into blocks
 _LEAST_CIC_FACTOR = 8  #: below this factor, halvings always cost less than a decimate stage
+_BATCH = 2**14  #: outputs made at a time, so that their inputs stay in the cache
 
 
 def half_band_response(taps: Int32s) -> Floats:
@@ -40,6 +41,20 @@ def half_band_response(taps: Int32s) -> Floats:
     side = np.zeros(2 * len(taps) - 1)
     side[::2] = np.ldexp(taps, -tap_q(len(taps)))
     return np.concatenate([side[::-1], [0.5], side])
+
+
+def halve(audio: Floats, *, taps: Int32s) -> Floats:
+    """Every other sample of `audio` filtered without delay, its end samples held."""
+    if not len(audio):
+        return audio
+    response = half_band_response(taps).astype(audio.dtype)
+    padded = np.pad(audio, len(response) // 2, "edge")
+    filtered = np.zeros_like(audio[::2])
+    for first in range(0, len(filtered), _BATCH):
+        sums = filtered[first : first + _BATCH]
+        for place in np.flatnonzero(response):
+            sums += response[place] * padded[2 * first + place :: 2][: len(sums)]
+    return filtered
 
 
 class Halve(Stage, frozen=True, kw_only=True):
@@ -58,8 +73,7 @@ class Halve(Stage, frozen=True, kw_only=True):
         return replace(source, step=step, block=block)
 
     def run(self, stream: Stream, source: Shape, weights: Weights) -> Stream:
-        response = half_band_response(self.quantize(source, weights).taps)
-        audio = decimate(stream.values, factor=2, response=response)
+        audio = halve(stream.values, taps=self.quantize(source, weights).taps)
         return Stream(audio, 2 * stream.step, stream.first)
 
     def quantize(self, source: Shape, weights: Weights) -> HalveRecord:

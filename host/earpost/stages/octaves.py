@@ -13,9 +13,8 @@ from msgspec import Meta
 from earpost.dsp.arrays import Floats, NonNegative, Positive, Weights
 from earpost.dsp.spectra import frame
 from earpost.stages.base import Shape, Stage
-from earpost.stages.decimate import decimate
 from earpost.stages.fft import Fft
-from earpost.stages.halve import FILTERS, half_band_response
+from earpost.stages.halve import FILTERS, halve
 from earpost.stages.level import Level
 from earpost_codegen.image import pack_fields
 from earpost_codegen.records import Int32s
@@ -29,7 +28,7 @@ _BAND_CENTRES = (1 / 16, 3 / 16, 3 / 8)  #: as shares of the sample rate
 def split(audio: Floats, taps: Int32s) -> tuple[Floats, Floats]:
     """The low and the high half of the band, each at half the rate and late by the filter's lag."""
     late, count = np.pad(audio, (2 * len(taps) - 2, 0), "edge"), len(audio) // 2
-    low = decimate(late, factor=2, response=half_band_response(taps))[:count]
+    low = halve(late, taps=taps)[:count]
     return low, late[::2][:count] - low
 
 
