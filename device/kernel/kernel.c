@@ -5,6 +5,9 @@
 
 struct ep_kernel {
     ep_options options;
+    /* NULL unless the options ask for checksums or a tap. Calling it through a pointer keeps its
+     * registers out of ep_emit, which every row passes through. */
+    ep_push_fn *observe;
     int32_t threshold_q16; /* 0 unless one was set */
     uint32_t count;
     /* The microphone, then `count` stages, then the sink that reports events. */
@@ -73,6 +76,24 @@ static void discard(ep_stage *sink, const int32_t *row, int count) {
     (void)sink, (void)row, (void)count;
 }
 
+static void observe(ep_stage *stage, const int32_t *values, int count) {
+    const ep_options *options = &stage->kernel->options;
+    if (options->checksums) {
+        uint32_t sum = stage->checksum;
+        if (stage->shape.step == 0)
+            sum = (sum + (uint32_t)stage->at) * CHECKSUM_FACTOR;
+        for (const int32_t *value = values, *end = values + count; value != end; value++)
+            sum = (sum + (uint32_t)*value) * CHECKSUM_FACTOR;
+        stage->checksum = sum;
+    }
+    if (options->tap) {
+        int index = 0;
+        for (const ep_stage *before = stage->kernel->chain + 1; before != stage; before++)
+            index++;
+        options->tap(options->context, index, values, count, stage->at);
+    }
+}
+
 int ep_open(ep_kernel **opened, void *memory, size_t memory_bytes, const void *image,
             size_t image_bytes, const ep_options *options) {
     ep_kernel *kernel = memory;
@@ -93,6 +114,7 @@ int ep_open(ep_kernel **opened, void *memory, size_t memory_bytes, const void *i
     kernel->options.context = options->context;
     kernel->options.checksums = options->checksums;
     kernel->options.entry_stage = options->entry_stage;
+    kernel->observe = options->checksums || options->tap ? observe : NULL;
     kernel->threshold_q16 = 0;
     kernel->count = info.stages;
     for (uint32_t i = 0; i < info.stages + 2; i++)
@@ -115,28 +137,10 @@ void ep_reset(ep_kernel *kernel) {
     }
 }
 
-static void observe(ep_stage *stage, const int32_t *values, int count) {
-    const ep_options *options = &stage->kernel->options;
-    if (options->checksums) {
-        uint32_t sum = stage->checksum;
-        if (stage->shape.step == 0)
-            sum = (sum + (uint32_t)stage->at) * CHECKSUM_FACTOR;
-        for (const int32_t *value = values, *end = values + count; value != end; value++)
-            sum = (sum + (uint32_t)*value) * CHECKSUM_FACTOR;
-        stage->checksum = sum;
-    }
-    if (options->tap) {
-        int index = 0;
-        for (const ep_stage *before = stage->kernel->chain + 1; before != stage; before++)
-            index++;
-        options->tap(options->context, index, values, count, stage->at);
-    }
-}
-
 void ep_emit(ep_stage *stage, const int32_t *values, int count) {
     ep_stage *next = stage + 1;
-    if (stage->kernel->options.checksums || stage->kernel->options.tap)
-        observe(stage, values, count);
+    if (stage->kernel->observe)
+        stage->kernel->observe(stage, values, count);
     if (stage->shape.step == 0)
         next->at = stage->at;
     next->push(next, values, count);

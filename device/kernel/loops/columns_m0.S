@@ -57,15 +57,17 @@ FUNCTION ep_standardise     // 32 a column
 
 /* r0 is the node and r1 the row. r2 and r3 are the offsets of a node's first two words. r6 walks
  * the roots, and r7 is the first class's sum. */
-.macro COMPARE
+.macro STEP
     ldrsh r4, [r0, r2]
     lsls r4, #2
     bmi .Lleaf
     ldr r4, [r1, r4]
     ldrsh r5, [r0, r3]
     cmp r4, r5
+    bgt .Lright
+    adds r0, #6
 .endm
-FUNCTION ep_add_leaves      // 11 a step to the left, 15 to the right, and 19 a tree
+FUNCTION ep_add_leaves      // 11 a step to the left, 15 to the right, and 15 a tree
     SAVE_ALL
     mov r10, r0
     ldr r7, [r0]
@@ -74,16 +76,44 @@ FUNCTION ep_add_leaves      // 11 a step to the left, 15 to the right, and 19 a 
     mov r8, r3
     lsls r4, #1
     adds r4, r6
-    mov r12, r4
+    mov r12, r4             // the end of the roots
     subs r5, #1
-    mov r9, r5
+    mov r9, r5              // the classes after the first
+    beq 1f
+    movs r4, #0
+1:  mov r11, r4             // from this root on, a leaf leaves the quick path
     movs r2, #0
     movs r3, #2
     b .Ltree
+.Lright:
+    ldrh r4, [r0, #4]
+    lsls r4, #1
+    adds r0, r4
+.Lnode:
+  .rept 4
+    STEP
+  .endr
+    b .Lnode
+.Lleaf:
+    ldrsh r4, [r0, r3]
+    adds r7, r4
+    cmp r6, r11
+    bhs .Lother_classes
+.Ltree:
+    ldrh r0, [r6]
+    adds r6, #2
+    lsls r0, #1
+    add r0, r8
+  .rept 3
+    STEP
+  .endr
+    b .Lnode
 .Lother_classes:
     mov r4, r9
     mov r5, r10
-1:  adds r0, #2
+    cmp r4, #0
+    beq 3f
+2:  adds r0, #2
     adds r5, #4
     ldrsh r2, [r0, r3]
     mov lr, r2
@@ -91,38 +121,11 @@ FUNCTION ep_add_leaves      // 11 a step to the left, 15 to the right, and 19 a 
     add r2, lr
     str r2, [r5]
     subs r4, #1
-    bne 1b
+    bne 2b
     movs r2, #0
-    b .Lnext_tree
-.Lright:
-    ldrh r4, [r0, #4]
-    lsls r4, #1
-    adds r0, r4
-.Lnode:
-  .rept 4
-    COMPARE
-    bgt .Lright
-    adds r0, #6
-  .endr
-    b .Lnode
-.Lleaf:
-    ldrsh r4, [r0, r3]
-    adds r7, r4
-    cmp r2, r9
-    bne .Lother_classes
-.Lnext_tree:
     cmp r6, r12
-    beq 2f
-.Ltree:
-    ldrh r0, [r6]
-    adds r6, #2
-    lsls r0, #1
-    add r0, r8
-    COMPARE
-    bgt .Lright
-    adds r0, #6
-    b .Lnode
-2:  mov r0, r10
+    bne .Ltree
+3:  mov r0, r10
     str r7, [r0]
     RETURN_ALL
 

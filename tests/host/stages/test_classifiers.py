@@ -14,12 +14,17 @@ from sklearn.tree import DecisionTreeClassifier
 
 from earpost.learning.examples import Budget, Example
 from earpost.stages import stage_type
+from earpost.stages.bands import Bands
 from earpost.stages.base import Shape
+from earpost.stages.fft import Fft
+from earpost.stages.frame import Frame
+from earpost.stages.standardise import Standardise
 from earpost_codegen.image import pack_fields
 from earpost_sim.stream import Stream, to_samples
 from support.classifiers import classifier_chain, two_tones
 from support.emulated import assert_target_equals_twin
-from support.stages import assert_c_equals_twin, block_sizes, signals, twin_and_reference
+from support.presets import busy_audio, fitted_model
+from support.stages import assert_c_equals_twin, block_sizes, chain_of, signals, twin_and_reference
 
 SOURCE = Shape(16000, step=1600, width=4, q=8, bits=11, kind="features")
 PEERS = {
@@ -75,6 +80,14 @@ def test_c_equals_twin(kind, samples, sizes):
 @each_kind
 def test_m0_equals_twin(kind):
     assert_target_equals_twin("m0", fitted(kind).quantize(), to_samples(two_tones(2, seconds=2)[0]))
+
+
+@pytest.mark.parametrize("kind", ["forest", "adaboost"])
+def test_the_m0s_quicker_walk_for_one_class_equals_the_twin(kind):
+    front = Frame(length_s=0.064, hop_s=0.064), Fft(size=64), Bands(bands=10), Standardise()
+    model = fitted_model(chain_of(*front, stage_type(kind)(trees=7), rate_hz=1000).recipe)
+    scores = assert_target_equals_twin("m0", model, to_samples(busy_audio(1000, 3)))[-1].values
+    assert len(np.unique(scores)) > 3
 
 
 @each_kind
