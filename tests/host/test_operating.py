@@ -7,7 +7,6 @@ from earpost.detection import detect_blocks
 from earpost.detection.operating import (
     at_operating_point,
     expectation,
-    holding_score,
     threshold_for,
     with_threshold,
 )
@@ -58,7 +57,7 @@ def test_the_expectation_follows_the_threshold(model):
 
 def test_a_higher_threshold_only_drops_the_weaker_events(model):
     audio = [easy_scene(51, duration_s=90).audio]
-    every = detect_blocks(with_threshold(model, holding_score(model) + 0.001), audio)
+    every = detect_blocks(with_threshold(model, 0.6), audio)
     middle = sorted(found.score for found in every)[len(every) // 2]
     strong = detect_blocks(with_threshold(model, middle), audio)
     assert strong == [found for found in every if found.score >= middle] != every

@@ -1,12 +1,12 @@
 """Hearing one section of a stream, and what is kept of each recording in it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
-from earpost.annotations import Detection, Span, SpanSet
-from earpost.archive.streams import LEAD_OUT_S, Section
+from earpost.annotations import Detection, Span, SpanSet, total_s
+from earpost.archive.streams import LEAD_OUT_S, Section, SectionBatch
 from earpost.detection import Hearing, detect_stream
 from earpost.io.audio import quality
 from earpost.stored_model import StoredModel
@@ -31,14 +31,22 @@ class ScannedRecording:
 
     @property
     def unheard_s(self) -> float:
-        return sum(end_s - start_s for start_s, end_s in self.unheard)
+        return total_s(self.unheard)
 
 
-def hear_section(
-    model: StoredModel, section: Section, *, channel: int | None
+def hear_batch(
+    model: StoredModel, batch: SectionBatch, *, channel: int | None
 ) -> dict[Path, ScannedRecording]:
-    stream = (*section.before, *section.files, *section.after)
-    hearings = detect_stream(model, stream, channel=channel, window=section.window)
+    heard: dict[Path, ScannedRecording] = {}
+    for section in batch:
+        heard |= _hear_section(model, section, channel)
+    return heard
+
+
+def _hear_section(
+    model: StoredModel, section: Section, channel: int | None
+) -> dict[Path, ScannedRecording]:
+    hearings = detect_stream([model], section.stream, channel=channel, window=section.window)
     own = zip(section.files, hearings[len(section.before) :], strict=False)
     recordings = {path: _scanned(model, hearing) for path, hearing in own}
     carried, before_s = [], 0.0
@@ -46,7 +54,7 @@ def hear_section(
         before_s += hearing.info.duration_s
         carried += [
             replace(each, start_s=each.start_s - before_s, end_s=each.end_s - before_s)
-            for each in hearing.detections
+            for each in hearing.detections[0]
             if each.end_s > before_s
         ]
     first = section.files[0]
@@ -64,23 +72,34 @@ def finish_long_sounds(
     }
     for section in sections:
         first = results[section.files[0]]
-        for sound in first.carried if isinstance(first, ScannedRecording) else ():
-            path, before_s = section.files[0], 0.0
-            while path in previous:
-                path = previous[path]
-                recording = results[path]
-                if not isinstance(recording, ScannedRecording):
-                    break
-                before_s += recording.duration_s
-                if own := [each for each in recording.detections if each.name == sound.name]:
-                    last = own[-1]
-                    if last.end_s - before_s > sound.start_s and sound.end_s > LEAD_OUT_S / 2:
-                        whole = replace(
-                            last, end_s=sound.end_s + before_s, score=max(last.score, sound.score)
-                        )
-                        detections = tuple(whole if x is last else x for x in recording.detections)
-                        results[path] = replace(recording, detections=detections)
-                    break
+        if isinstance(first, ScannedRecording):
+            for sound in first.carried:
+                if sound.end_s > LEAD_OUT_S / 2:
+                    _lengthen(sound, section.files[0], previous, results)
+
+
+def _lengthen(
+    sound: Detection,
+    path: Path,
+    previous: Mapping[Path, Path],
+    results: dict[Path, ScannedRecording | EarpostError],
+) -> None:
+    """If the last detection of its class before `path` runs into `sound`, give it that end."""
+    before_s = 0.0
+    while path in previous:
+        path = previous[path]
+        recording = results[path]
+        if not isinstance(recording, ScannedRecording):
+            return
+        before_s += recording.duration_s
+        if own := [each for each in recording.detections if each.name == sound.name]:
+            last = own[-1]
+            if last.end_s - before_s > sound.start_s:
+                score = max(last.score, sound.score)
+                whole = replace(last, end_s=sound.end_s + before_s, score=score)
+                detections = tuple(whole if x is last else x for x in recording.detections)
+                results[path] = replace(recording, detections=detections)
+            return
 
 
 def _scanned(model: StoredModel, hearing: Hearing) -> ScannedRecording:
@@ -98,10 +117,10 @@ def _scanned(model: StoredModel, hearing: Hearing) -> ScannedRecording:
     gaps = SpanSet(info.stretches).removed_from([(0.0, info.duration_s)])
     return ScannedRecording(
         info.duration_s,
-        tuple(hearing.detections),
+        tuple(hearing.detections[0]),
         info.header,
         tuple(remarks),
-        0.0 if info.damaged else sum(end_s - start_s for start_s, end_s in gaps),
+        0.0 if info.damaged else total_s(gaps),
         SpanSet([*info.damaged, *hearing.silences]).spans,
         fault,
     )

@@ -2,24 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
-from hashlib import blake2b
 from pathlib import Path
+from typing import TypedDict, Unpack
 
-from earpost.archive.checkpoint import Checkpoint
-from earpost.archive.hearing import ScannedRecording, finish_long_sounds, hear_section
+from earpost.archive.checkpoint import SURVEY_CHECKPOINT, Checkpoint
+from earpost.archive.hearing import ScannedRecording, finish_long_sounds, hear_batch
 from earpost.archive.streams import (
     Outline,
     Section,
+    SectionBatch,
+    in_batches,
     outline_files,
     plan_sections,
     row_period_s,
 )
 from earpost.io.audio import quality
-from earpost.io.audio.formats import stamp
 from earpost.io.audio.triggered import is_named_triggered
 from earpost.io.output import is_stream
 from earpost.io.overwriting import check_output
@@ -29,7 +30,6 @@ from earpost.stored_model import StoredModel
 from earpost.wording import counted, length
 from earpost_codegen.errors import EarpostError
 
-CHECKPOINT_FORMAT = 2
 OUTLINES_AT_ONCE = 64
 
 
@@ -69,73 +69,66 @@ class Scan:
         return text + (f"; {self.resumed} from an earlier run" if self.resumed else "")
 
 
-@dataclass(frozen=True)
-class _Finished:
-    """What a checkpoint keeps of a file."""
-
-    recording: ScannedRecording
-    section: str  #: the key of the section in which it was heard
-    outline: Outline | None
+class ScanOptions(TypedDict, total=False):
+    channel: int | None  #: counted from 1; by default the channels are mixed
+    zone: tzinfo | None  #: of recordings that state none
+    jobs: int | None  #: the number of processes, by default one for each core
+    scheduler: str | None  #: the address of a Dask scheduler
 
 
 def scan(
     model: StoredModel,
     files: Sequence[Path],
     *,
-    channel: int | None = None,
-    zone: tzinfo | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
     checkpoint: Path | None = None,
+    earlier: Sequence[Path] = (),
+    **options: Unpack[ScanOptions],
 ) -> Scan:
     """Detect in every file. A bad file is listed in the result, and stops nothing.
 
-    `zone` is that of recordings which state none. `jobs` is the number of processes, by default
-    one a core, and `scheduler` is a Dask address. Finished files are noted in `checkpoint`, and a
-    later scan with it does not do them again.
+    Finished files are noted in `checkpoint`. Those that it or the `earlier` checkpoints hold
+    already are not heard again.
     """
+    channel, scheduler = options.get("channel"), options.get("scheduler")
     period_s = row_period_s(model)
-    run = partial(run_all, jobs=jobs, scheduler=scheduler)
+    run = partial(run_all, jobs=options.get("jobs"), scheduler=scheduler)
     given = {path.absolute() if scheduler else path: path for path in files}
-    store = Checkpoint(checkpoint, _Finished)
-    keys = _file_keys(given, _key(CHECKPOINT_FORMAT, model.image, model.band_hz, channel))
-    earlier = store.read({key: path for path, key in keys.items()})
+    kept = Checkpoint(checkpoint, given, (model.image, model.band_hz, channel), earlier)
 
-    outlines = {path: done.outline for path, done in earlier.items() if done.outline}
+    outlines = kept.outlines()
     for _, found in run(outline_files, _outline_batches(list(given), outlines)):
         outlines |= {} if isinstance(found, EarpostError) else found
+    sections = plan_sections(list(given), outlines, period_s, options.get("zone"))
 
-    bare = StoredModel(model.recipe_toml, model.classes, model.band_hz, {}, model.image)
     results: dict[Path, ScannedRecording | EarpostError] = {}
     resumed = 0
-    planned = sections = plan_sections(list(given), outlines, period_s, zone)
-    while sections:
-        waiting = {}
+
+    def unheard(sections: Iterable[Section]) -> Iterator[Section]:
+        nonlocal resumed
         for section in sections:
-            neighbourhood = (*section.before, *section.files, *section.after)
-            key = _key([keys.get(path) for path in neighbourhood], section.window)
-            if all(path in earlier and earlier[path].section == key for path in section.files):
-                results |= {path: earlier[path].recording for path in section.files}
-                resumed += len(section.files)
-            else:
-                waiting[section] = key
-        sections = []
-        finished = run(partial(hear_section, bare, channel=channel), list(waiting))
-        for section, heard in progress(finished, "Detecting", total=len(waiting)):
+            known = kept.results(section)
+            results.update(known)
+            resumed += len(known)
+            if not known:
+                yield section
+
+    bare = StoredModel(model.recipe_toml, model.classes, model.band_hz, {}, model.image)
+    batches = in_batches(list(unheard(sections)), outlines)
+    while batches:
+        again: list[Section] = []
+        finished = run(partial(hear_batch, bare, channel=channel), batches)
+        for batch, heard in progress(finished, "Detecting", total=len(batches)):
             if not isinstance(heard, EarpostError):
                 results |= heard
-                store.add(
-                    {
-                        keys[path]: _Finished(recording, waiting[section], outlines.get(path))
-                        for path, recording in heard.items()
-                        if path in keys
-                    }
-                )
-            elif section.window:  # one of its files failed, so each is now tried alone
-                sections += [Section((path,)) for path in section.files]
+                kept.add(batch, heard, outlines)
+            elif len(batch) > 1:  # One of its sections failed, so each is now tried alone.
+                again += batch
+            elif batch[0].window:  # Likewise for the files of a stream.
+                again += [Section((path,)) for path in batch[0].files]
             else:
-                results[section.files[0]] = heard
-    finish_long_sounds(results, planned)
+                results[batch[0].files[0]] = heard
+        batches = [SectionBatch([section]) for section in unheard(again)]
+    finish_long_sounds(results, sections)
     return _sorted_out({given[path]: results[path] for path in given}, resumed, channel)
 
 
@@ -146,40 +139,26 @@ def resumable_scan(
     output: Path,
     *,
     folder: bool = False,
-    channel: int | None = None,
-    zone: tzinfo | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    **options: Unpack[ScanOptions],
 ) -> Iterator[Scan]:
     """A scan whose checkpoint lies beside `output` until the block has written that in full.
 
-    It stays after failures too, so that the next run tries only the files that failed.
-    With `folder`, the output may be one.
+    It stays after failures too, so that the next run tries only the files that failed. What a
+    survey in or beside the output's folder has heard is not heard again. With `folder`, the output
+    may be one.
     """
     check_output(output, files, folder=folder)
-    target = output.resolve()
-    kept = None if is_stream(output) else target.parent / f".{target.name[:50]}.resume"
-    found = scan(
-        model, files, channel=channel, zone=zone, jobs=jobs, scheduler=scheduler, checkpoint=kept
-    )
+    kept, surveys = None, []
+    if not is_stream(output):
+        target = output.resolve()
+        kept = target.parent / f".{target.name[:50]}.resume"
+        surveys = [target.parent / SURVEY_CHECKPOINT, *target.parent.glob(f"*/{SURVEY_CHECKPOINT}")]
+    found = scan(model, files, checkpoint=kept, earlier=surveys, **options)
     if found.heard:
         yield found
     if kept and not (found.heard and found.failed):
         kept.unlink(missing_ok=True)
     found.require_heard()
-
-
-def _key(*values: object) -> str:
-    return blake2b(ascii(values).encode(), digest_size=12).hexdigest()
-
-
-def _file_keys(files: Iterable[Path], settings: str) -> dict[Path, str]:
-    """The keys are taken before the work, so that a file still being copied is done again."""
-    keys = {}
-    for path in files:
-        with suppress(OSError):
-            keys[path] = _key(settings, stamp(path))
-    return keys
 
 
 def _outline_batches(files: Sequence[Path], known: Mapping[Path, Outline]) -> list[Sequence[Path]]:

@@ -29,6 +29,7 @@ from earpost_codegen.records.octaves import OctavesRecord
 from earpost_sim.twin.octaves import SLICE
 
 SECTION_S = 3600
+BATCH_FRAMES = 2**22  #: some hundredths of a second of work
 LEAD_IN_S = 120  #: long enough for the stages that follow the background to settle
 LEAD_OUT_S = 45  #: long enough for a call that begins in the section to end and be reported
 #: Clocks state whole seconds, so a file may begin this far from the end of the one before it,
@@ -56,8 +57,17 @@ class Section:
     #: The frames to hear, counted from the start of the first neighbour; None for all of them.
     window: range | None = None
 
+    @property
+    def stream(self) -> tuple[Path, ...]:
+        return (*self.before, *self.files, *self.after)
+
+
+class SectionBatch(tuple[Section, ...]):
+    """Sections that go to a process together, since a short one takes longer to send than to hear.
+    It prints as its first file."""
+
     def __str__(self) -> str:
-        return str(self.files[0])
+        return str(self[0].files[0])
 
 
 def row_period_s(model: StoredModel) -> float:
@@ -113,6 +123,22 @@ def plan_sections(
         for stream in _streams(sorted(timed), outlines, zone):
             sections += _sections(stream, outlines, period_s)
     return sections
+
+
+def in_batches(sections: Sequence[Section], outlines: Mapping[Path, Outline]) -> list[SectionBatch]:
+    """Batches that hold each section once. A file of unknown length goes alone."""
+    batches: list[list[Section]] = []
+    held = 0
+    for section in sections:
+        frames = sum(
+            outlines[path].frames if path in outlines else BATCH_FRAMES for path in section.stream
+        )
+        if not batches or held + frames > BATCH_FRAMES:
+            batches.append([])
+            held = 0
+        batches[-1].append(section)
+        held += frames
+    return list(map(SectionBatch, batches))
 
 
 def _streams(

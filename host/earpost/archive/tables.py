@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from datetime import tzinfo
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Unpack, get_args
 
 from earpost.annotations import Label
 from earpost.archive.hearing import ScannedRecording
-from earpost.archive.scan import Scan, resumable_scan
+from earpost.archive.scan import Scan, ScanOptions, resumable_scan
 from earpost.io.audio.reading import AudioPaths, find_audio
 from earpost.io.audio.recorder import read_clock
 from earpost.io.labelling import DETECTIONS_SUFFIX
@@ -32,11 +32,7 @@ def detect_to_table(
     audio: AudioPaths,
     output: Path,
     form: TableFormat | None = None,
-    *,
-    channel: int | None = None,
-    zone: tzinfo | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    **options: Unpack[ScanOptions],
 ) -> Scan:
     """Scan recordings and write their detections, as `earpost detect` does."""
     form = form or ("csv" if output.suffix.lower() == ".csv" else "raven")
@@ -48,17 +44,8 @@ def detect_to_table(
         raise EarpostError(f"{output} is a file, but {form} needs a table for each recording.")
     if folder:
         refuse_edited(_places(output, files, form).values())
-    with resumable_scan(
-        model,
-        files,
-        output,
-        folder=folder,
-        channel=channel,
-        zone=zone,
-        jobs=jobs,
-        scheduler=scheduler,
-    ) as found:
-        write_detections(output, model, found, form, zone=zone)
+    with resumable_scan(model, files, output, folder=folder, **options) as found:
+        write_detections(output, model, found, form, zone=options.get("zone"))
     return found
 
 

@@ -28,25 +28,38 @@ from earpost.io.audio.reading import (
     probe,
     read,
 )
-from earpost.io.audio.resampling import Decoded
+from earpost.io.audio.resampling import Decoded, is_one_step
 from earpost.progress import tell
 from earpost.stages.pieces import EventPiece, cuts_of, whole_events
 from earpost.stored_model import StoredModel
 from earpost_codegen.errors import EarpostError
 from earpost_codegen.records import leading_factors
+from earpost_codegen.records.halve import HalveRecord
 from earpost_codegen.scores import from_q16
 from earpost_sim.kernel import Kernel
 from earpost_sim.stream import Event, to_samples
 
+#: Audio goes to the kernel in pieces that fit the cache. Larger ones are bound by fresh memory.
+_PUSH_SAMPLES = 2**15
+#: The half-band filter with this many pairs of taps has the shape of the resampler's short filter.
+_PAIRS_LIKE_RESAMPLER = 5
 _PIECE_S = 600  #: the float model hears this much of a recording at a time
 _LEAD_S = 60  #: and this much more on each side, so that its state settles
 
 
-def entry(model: StoredModel) -> tuple[int, float]:
-    """The stage at which resampled audio enters the kernel, and its sample rate there."""
+def entry(model: StoredModel, source_hz: float | None = None) -> tuple[int, float]:
+    """The stage at which resampled audio enters the kernel, and its sample rate there.
+
+    That is the last decimator, which shapes the band's edge. It is the stage after that if
+    resampling from `source_hz` gives the edge the same shape.
+    """
     records = model.integer.records
     stage = entry_stage([record.kind for record in records])
-    return stage, model.integer.rate_hz / prod(leading_factors(records[:stage]))
+    rate_hz, last = model.integer.rate_hz / prod(leading_factors(records[:stage])), records[stage]
+    is_alike = isinstance(last, HalveRecord) and len(last.taps) == _PAIRS_LIKE_RESAMPLER
+    if stage and is_alike and source_hz and is_one_step(source_hz, rate_hz / 2):
+        return stage + 1, rate_hz / 2
+    return stage, rate_hz
 
 
 @dataclass
@@ -54,8 +67,8 @@ class Hearing:
     """What came of hearing one recording."""
 
     info: AudioInfo
-    #: Those that begin in it. One may end in the next recording of its stream.
-    detections: list[Detection] = field(default_factory=list)
+    #: For each model, those that begin in it. One may end in the next recording of its stream.
+    detections: list[list[Detection]]
     silences: list[Span] = field(default_factory=list)  #: long stretches of digital silence
     remarks: list[str] = field(default_factory=list)  #: on its silences and its channels
 
@@ -76,14 +89,21 @@ def detect_file(
     Any part of it that is damaged, or is digital silence, is named on standard error.
     """
     model = at_operating_point(model, threshold=threshold)
-    (hearing,) = detect_stream(model, [Path(path)], channel=channel)
+    return detect_file_each([model], Path(path), channel=channel)[0]
+
+
+def detect_file_each(
+    models: Sequence[StoredModel], path: Path, *, channel: int | None = None
+) -> list[list[Detection]]:
+    """`detect_file` for one model at several thresholds, which decodes the recording only once."""
+    (hearing,) = detect_stream(models, [path], channel=channel)
     damage = [quality.damage(hearing.info)] if hearing.info.damaged else []
     tell(f"{path}: {remark}." for remark in [*damage, *hearing.remarks])
     return hearing.detections
 
 
 def detect_stream(
-    model: StoredModel,
+    models: Sequence[StoredModel],
     paths: Sequence[Path],
     *,
     channel: int | None = None,
@@ -91,24 +111,27 @@ def detect_stream(
 ) -> list[Hearing]:
     """Hear recordings of one format as one stream, or only the `window` of its frames.
 
-    The kernel starts afresh after each gap that a trigger or damage has left.
+    The `models` may differ only in their thresholds. The kernel starts afresh after each gap that a
+    trigger or damage has left.
     """
     try:
-        return _hear(model, [examine(path) for path in paths], channel, window)
+        return _hear(models, [examine(path) for path in paths], channel, window)
     except DamagedError:
-        return _hear(model, [examine(path, thorough=True) for path in paths], channel, window)
+        return _hear(models, [examine(path, thorough=True) for path in paths], channel, window)
 
 
 def _hear(
-    model: StoredModel, layouts: Sequence[AudioLayout], channel: int | None, window: range | None
+    models: Sequence[StoredModel],
+    layouts: Sequence[AudioLayout],
+    channel: int | None,
+    window: range | None,
 ) -> list[Hearing]:
-    hearings = [Hearing(describe(layout)) for layout in layouts]
-    if problem := quality.unusable_band(hearings[0].info, model.band_hz):
+    hearings = [Hearing(describe(layout), [[] for _ in models]) for layout in layouts]
+    if problem := quality.unusable_band(hearings[0].info, models[0].band_hz):
         raise EarpostError(f"{layouts[0].path}: {problem}")
     own_hz = hearings[0].info.rate_hz
-    stage, rate_hz = entry(model)
+    _, rate_hz = entry(models[0], own_hz)
     edges = [0, *accumulate(layout.frames for layout in layouts)]
-    window = window or range(edges[-1])
 
     def decoded(start: int, end: int) -> Iterator[Decoded]:
         for index in range(bisect_right(edges, start) - 1, bisect_left(edges, end)):
@@ -119,22 +142,29 @@ def _hear(
                 at += len(block)
                 yield block
 
-    stretches = SpanSet(
-        (max(edge + part.position, window.start), min(edge + part.end, window.stop))
-        for edge, layout in zip(edges, layouts, strict=False)
-        for part in layout.parts
-        if edge + part.end > window.start and edge + part.position < window.stop and part.frames
-    )
-    for start, end in ((int(start), int(end)) for start, end in stretches.spans):
-        audio = at_rate(decoded(start, end), end - start, own_hz, rate_hz, lower_half=stage > 0)
-        for found in detect_blocks(model, audio):
-            frame = min(start + found.start_s * own_hz, end - 1)
-            index = bisect_right(edges, frame) - 1
-            by_s, latest_s = (start - edges[index]) / own_hz, (end - edges[index]) / own_hz
-            hearings[index].detections.append(_moved(found, by_s, latest_s))
+    for start, end in _unbroken(layouts, edges, window or range(edges[-1])):
+        by_model = _detect_resampled(models, decoded(start, end), end - start, own_hz)
+        for number, detections in enumerate(by_model):
+            for found in detections:
+                index = bisect_right(edges, min(start + found.start_s * own_hz, end - 1)) - 1
+                by_s, latest_s = (start - edges[index]) / own_hz, (end - edges[index]) / own_hz
+                hearings[index].detections[number].append(_moved(found, by_s, latest_s))
     for layout, hearing in zip(layouts, hearings, strict=True):
         _add_remarks(hearing, layout, channel)
     return hearings
+
+
+def _unbroken(
+    layouts: Sequence[AudioLayout], edges: Sequence[int], window: range
+) -> list[tuple[int, int]]:
+    """The stretches of frames in the `window` that hold audio. Each layout begins at its edge."""
+    parts = SpanSet(
+        (edge + part.position, edge + part.end)
+        for edge, layout in zip(edges, layouts, strict=False)
+        for part in layout.parts
+    )
+    inside = SpanSet([(window.start, window.stop)]).kept_of(parts.spans)
+    return [(int(start), int(end)) for start, end in inside]
 
 
 def _add_remarks(hearing: Hearing, layout: AudioLayout, channel: int | None) -> None:
@@ -157,26 +187,44 @@ def detect_samples(model: StoredModel, samples: ArrayLike, rate_hz: float) -> li
     if problem := quality.unusable_band(AudioInfo(round(rate_hz), 0, 1), model.band_hz):
         raise EarpostError(f"the samples cannot be used: {problem}")
     mixed = mono_floats(samples, rate_hz)
-    stage, entry_hz = entry(model)
     pieces = (mixed[at : at + BLOCK_SAMPLES] for at in range(0, len(mixed), BLOCK_SAMPLES))
-    audio = at_rate(pieces, len(mixed), rate_hz, entry_hz, lower_half=stage > 0)
-    return detect_blocks(model, audio)
+    return _detect_resampled([model], pieces, len(mixed), rate_hz)[0]
+
+
+def _detect_resampled(
+    models: Sequence[StoredModel], blocks: Iterable[Decoded], count: int, source_hz: float
+) -> list[list[Detection]]:
+    stage, rate_hz = entry(models[0], source_hz)
+    audio = at_rate(blocks, count, source_hz, rate_hz, lower_half=stage > 0)
+    return _run_kernels(models, audio, stage, rate_hz)
 
 
 def detect_blocks(model: StoredModel, audio: Iterable[Floats]) -> list[Detection]:
-    """The calls in one stream of mono audio from -1 to 1, at the rate that `entry` gives."""
-    stage, rate_hz = entry(model)
-    kernel = Kernel(model.image, entry_stage=stage)
-    samples = 0
+    """The calls in one stream of mono audio from -1 to 1, at the rate that `entry(model)` gives."""
+    return _run_kernels([model], audio, *entry(model))[0]
+
+
+def _run_kernels(
+    models: Sequence[StoredModel], audio: Iterable[Floats], stage: int, rate_hz: float
+) -> list[list[Detection]]:
+    kernels = [Kernel(model.image, entry_stage=stage) for model in models]
+    count = 0
     for block in audio:
         if block.ndim != 1 or block.dtype.kind != "f":
             raise EarpostError(
                 f"audio must be mono floats from -1 to 1, not {block.dtype} of shape {block.shape}."
             )
-        kernel.push(to_samples(block))
-        samples += len(block)
-    kernel.flush()
-    return detections_of(model, kernel.events, samples / rate_hz)
+        for at in range(0, len(block), _PUSH_SAMPLES):
+            samples = to_samples(block[at : at + _PUSH_SAMPLES])
+            for kernel in kernels:
+                kernel.push(samples)
+        count += len(block)
+    for kernel in kernels:
+        kernel.flush()
+    return [
+        detections_of(model, kernel.events, count / rate_hz)
+        for model, kernel in zip(models, kernels, strict=True)
+    ]
 
 
 def detect_reference(model: StoredModel, path: Path) -> list[Detection]:

@@ -10,11 +10,9 @@ from earpost.stored_model import StoredModel
 from earpost.wording import length
 from earpost_codegen.errors import EarpostError
 from earpost_codegen.image import pack
-from earpost_codegen.records.events import EventsRecord
-from earpost_codegen.records.polyphonic import KNEE, PolyphonicRecord
+from earpost_codegen.records.polyphonic import PolyphonicRecord
 from earpost_codegen.scores import from_q16, to_q16
 from earpost_codegen.thresholds import Gate, with_threshold_q16
-from earpost_sim.twin.events import calibrated_q16
 
 #: A goal for false alarms is refused if it would leave a smaller share of the calls than this.
 LEAST_RECALL = 0.2
@@ -33,19 +31,6 @@ def thresholds_of(model: StoredModel) -> dict[str, float]:
         return dict.fromkeys(model.classes, from_q16(record.threshold_q16))
     rules = zip(model.classes, record.by_class(), strict=True)
     return {name: from_q16(rule.threshold_q16) for name, rule in rules}
-
-
-def holding_score(model: StoredModel) -> float:
-    """The score at which an event keeps going. A threshold above it only chooses which events are
-    reported. A threshold below it also makes events longer. If each class has its own such score,
-    this is the highest."""
-    record = _gate(model)[1]
-    if isinstance(record, PolyphonicRecord):
-        holds = (calibrated_q16(x, np.array(x.hold_q8), 256 * KNEE) for x in record.by_class())
-        return from_q16(int(max(holds)))
-    if isinstance(record, EventsRecord):
-        return from_q16(int(calibrated_q16(record, np.array(record.hold_q8))))
-    return threshold_of(model)
 
 
 def with_threshold(model: AnyModel, threshold: float) -> AnyModel:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from earpost.annotations import Dataset, Recording, checked_for, total_s
 from earpost.detection.operating import threshold_of
 from earpost.dsp.arrays import Floats
-from earpost.evaluation.detecting import DetectorRun, run_detector
+from earpost.evaluation.detecting import DetectorRun, run_detectors
 from earpost.io.tables.cells import name_key
 from earpost.scoring.events import Matching, Tally, match
 from earpost.scoring.intervals import Interval, around, bootstrap, drawn_ratios, rate_interval
@@ -142,18 +142,33 @@ def evaluate_events(
 
     Labels of classes that the model does not have count as background.
     """
+    return evaluate_each([model], dataset, collar_s=collar_s, reference=reference)[0]
+
+
+def evaluate_each(
+    models: Sequence[StoredModel],
+    dataset: Dataset,
+    *,
+    collar_s: float | None = None,
+    reference: bool = False,
+) -> list[Evaluation]:
+    """`evaluate_events` for one model at several thresholds, in one pass over the recordings."""
+    model = models[0]
     collar = model.collar_s if collar_s is None else collar_s
     if not collar >= 0:
         raise EarpostError(f"a collar of {collar:g} s is no slack. Give 0 or more.")
-    threshold, known = threshold_of(model), set(map(name_key, model.classes))
+    thresholds, known = list(map(threshold_of, models)), set(map(name_key, model.classes))
     if dataset.classes and known.isdisjoint(map(name_key, dataset.classes)):
         raise EarpostError(
             f"the model finds {some(model.classes)}, and the labels are {some(dataset.classes)}. "
             "Rename them, or give another model."
         )
-    run = run_detector(model, dataset.recordings, reference=reference)
-    results = [
-        ScoredRecording(recording, match(recording.labels, found, collar))
-        for recording, found in zip(run.recordings, run.found, strict=True)
-    ]
-    return Evaluation(dataset, results, model.classes, threshold, collar, run)
+    evaluations = []
+    runs = run_detectors(models, dataset.recordings, reference=reference)
+    for run, threshold in zip(runs, thresholds, strict=True):
+        results = [
+            ScoredRecording(recording, match(recording.labels, found, collar))
+            for recording, found in zip(run.recordings, run.found, strict=True)
+        ]
+        evaluations.append(Evaluation(dataset, results, model.classes, threshold, collar, run))
+    return evaluations

@@ -3,6 +3,7 @@
 from datetime import tzinfo
 from pathlib import Path
 
+from earpost.archive.checkpoint import SURVEY_CHECKPOINT
 from earpost.archive.design import Occasions
 from earpost.archive.scan import scan
 from earpost.archive.sites import assign_sites
@@ -17,8 +18,6 @@ from earpost.surveys.recordings import observe_recordings
 from earpost.surveys.summary import Survey
 from earpost.surveys.writing import check_folder, write_survey
 from earpost_codegen.errors import EarpostError
-
-CHECKPOINT = ".scan.resume"
 
 
 def survey(
@@ -90,7 +89,7 @@ def survey(
             zone=recorder_zone or zone,
             jobs=jobs,
             scheduler=scheduler,
-            checkpoint=folder / CHECKPOINT if folder else None,
+            checkpoint=folder / SURVEY_CHECKPOINT if folder else None,
         )
         found.require_heard()
         observed = observe_recordings(stored, found, assigned, decisions, zone, recorder_zone)

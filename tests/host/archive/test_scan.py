@@ -37,7 +37,8 @@ def recording(scenes):
     return find_audio([scenes])[0]
 
 
-def test_one_process_and_several_write_the_kernel_s_detections(model_file, scenes, tmp_path):
+def test_any_jobs_write_the_kernel_s_detections(model_file, scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr("earpost.archive.streams.BATCH_FRAMES", 1)
     for jobs in (1, 3):
         earpost("detect", model_file, scenes, "-j", jobs, "-o", tmp_path / f"{jobs}.txt")
     assert (tmp_path / "1.txt").read_bytes() == (tmp_path / "3.txt").read_bytes()
@@ -61,9 +62,8 @@ def test_dask_writes_the_same_table(model_file, scenes, tmp_path):
             command = [*COMMAND, "detect", model_file, scenes, "bad.wav", "-o", name, *options]
             result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
             assert result.returncode == 1 and "bad.wav: is damaged" in result.stderr
-        assert (
-            cluster.scheduler.task_prefixes["attempt"].state_counts["memory"] == 1 + 5
-        )  # outlines, files
+        # The outlines, the short scenes as one batch, and the bad file.
+        assert cluster.scheduler.task_prefixes["attempt"].state_counts["memory"] == 3
     assert rows(tmp_path / "one") and rows(tmp_path / "dask") == rows(tmp_path / "one")
 
 
@@ -113,6 +113,12 @@ def test_a_changed_file_or_setting_is_not_resumed(scenes, tmp_path):
     save(find_audio([folder])[0])
     assert scan(folder, checkpoint=checkpoint).resumed == 3
     assert scan(folder, checkpoint=checkpoint, channel=1).resumed == 0
+
+
+def test_what_a_survey_beside_the_output_has_heard_is_not_heard_again(model_file, scenes, tmp_path):
+    earpost("survey", model_file, scenes, "-o", tmp_path / "survey", "-j", 1)
+    said = earpost("detect", model_file, scenes, "-o", tmp_path / "calls.txt")
+    assert "4 from an earlier run" in said
 
 
 def test_a_crashing_decoder_costs_only_its_own_file():
@@ -232,6 +238,7 @@ def test_a_script_without_a_main_guard_uses_several_processes(model_file, scenes
     script = tmp_path / "script.py"
     script.write_text(
         f"import earpost, earpost.parallel as p; p.START = {start!r}; p.cores = lambda: 2\n"
+        "import earpost.archive.streams as streams; streams.BATCH_FRAMES = 1\n"
         f"calls = earpost.load_model({str(model_file)!r}).detect({str(scenes)!r})\n"
         "import os; print(len(calls), 'concurrent.futures.process' in os.sys.modules)\n"
     )

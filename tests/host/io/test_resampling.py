@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import scipy.signal
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
 from earpost.io.audio.resampling import resample
+from earpost.stages.halve import FILTERS, half_band_response
 
 
 def resampled(audio, from_hz, to_hz, cuts=(), **options):
@@ -42,3 +44,13 @@ def test_block_sizes_change_nothing(length, cuts):
     whole = resampled(audio, 16000, 1000)
     assert abs(len(whole) - length / 16) <= 1
     assert np.array_equal(resampled(audio, 16000, 1000, cuts), whole)
+
+
+@pytest.mark.parametrize("factor", [2, 4, 24])
+def test_the_short_filter_has_the_shape_of_the_halving_that_it_stands_in_for(factor):
+    shares = np.arange(0.01, 0.9, 0.02)  # of the output rate
+    tones = np.sin(2 * np.pi * np.outer(shares / factor, np.arange(2000 * factor)) + 1)
+    outputs = np.array([resampled(tone, factor, 1, lower_half=True)[500:1500] for tone in tones])
+    gains = np.sqrt(2) * outputs.std(axis=1)
+    _, wanted = scipy.signal.freqz(half_band_response(np.array(FILTERS[0.321])), worN=shares, fs=2)
+    assert gains == pytest.approx(abs(wanted), abs=0.01)

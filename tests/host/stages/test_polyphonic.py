@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import label
 
 from earpost.detection import detect_samples
-from earpost.detection.operating import holding_score, threshold_of, thresholds_of, with_threshold
+from earpost.detection.operating import threshold_of, thresholds_of, with_threshold
 from earpost.recipe import load_recipe
 from earpost.stages.base import Shape
 from earpost.stages.polyphonic import Polyphonic
@@ -99,7 +99,6 @@ def test_one_threshold_overrides_that_of_every_class():
     assert (threshold_of(model), names(model)) == (0.25, ["landing"])
     assert thresholds_of(with_threshold(model, 0.5)) == dict.fromkeys(CLASSES, 0.5)
     assert names(with_threshold(model, 0.5)) == ["landing", "flushing"]
-    assert holding_score(duet_model(hold=[24, 26, 28])) == pytest.approx(0.731, abs=0.01)
 
 
 def test_a_board_keeps_each_threshold_until_it_is_given_one_for_all():

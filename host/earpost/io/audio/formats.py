@@ -20,20 +20,15 @@ _NOTES = re.compile(rb"Recorded at \d\d:[ -~]+|GUANO\|Version[^\0]+")
 _NOTES_BYTES = 2**14
 
 
-def stamp(path: Path) -> tuple[str, int, int]:
-    """A file's path, size and time of change, which tell one version of it from the next."""
-    status = path.stat()
-    return str(path.absolute()), status.st_size, status.st_mtime_ns
-
-
 def examine(path: Path, *, thorough: bool = False) -> AudioLayout:
     """With `thorough`, a FLAC file is decoded to find any damage in it."""
     try:
         if not path.is_file():
             raise EarpostError(f"{path}: {_why_no_file(path)}")
-        version = stamp(path)
-        if not version[1]:
+        status = path.stat()
+        if not status.st_size:
             raise EarpostError(f"{path}: is empty. Copy it again, or remove it.")
+        version = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
         return _examine_version(path, version, thorough)
     except OSError as error:
         raise EarpostError(f"{path}: {error.strerror}.") from error
@@ -54,7 +49,8 @@ def _why_no_file(path: Path) -> str:
 
 
 @lru_cache(256)
-def _examine_version(path: Path, _stamp: object, thorough: bool) -> AudioLayout:
+def _examine_version(path: Path, _version: object, thorough: bool) -> AudioLayout:
+    """`_version` keeps a file that has changed from being answered out of the cache."""
     layout = wav.read_layout(path) or _compressed_layout(path, thorough)
     if not RATES_HZ[0] <= layout.rate_hz <= RATES_HZ[1]:
         raise EarpostError(f"{path}: its header gives {layout.rate_hz} Hz, so it is damaged.")

@@ -6,7 +6,7 @@ brought down by a short filter, which as a matrix product runs over twice as fas
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain
+from math import ceil
 from typing import TypeAlias
 
 import numpy as np
@@ -20,10 +20,10 @@ Decoded: TypeAlias = Block | NDArray[np.int16]
 FACTORS = (6, 64)  #: the least factor for which the short filter saves time, and the greatest
 REACH = 7  #: of the filter each way, in output samples: 100 dB from 0.25 to 0.75 of their rate
 KAISER_BETA = 10.5
-ROW = 8  #: outputs to a row of the product
-PARTS = 3  #: rows of input that a row of output depends on
+ROW = 8  #: outputs to a row of the matrix product
+PHASES = 3  #: a row of output depends on the input of this many rows, which allows for `REACH`
 #: BLAS does a product this small on one thread, so the result is the same in every process.
-PRODUCT_SAMPLES = 2**14
+PRODUCT_SAMPLES = 3 * 2**14
 
 
 def resample(
@@ -35,7 +35,7 @@ def resample(
     keeps. The short filter can then do the whole job.
     """
     factor = min(int(from_hz / (to_hz if lower_half else 2 * to_hz)), FACTORS[1])
-    if factor >= FACTORS[0] or (factor > 1 and from_hz == factor * to_hz):
+    if factor >= FACTORS[0] or (lower_half and is_one_step(from_hz, to_hz)):
         floats, from_hz = _decimate(blocks, factor), from_hz / factor
     else:
         floats = map(as_floats, blocks)
@@ -45,6 +45,11 @@ def resample(
     stream = soxr.ResampleStream(from_hz, to_hz, 1)
     yield from map(stream.resample_chunk, floats)
     yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def is_one_step(from_hz: float, to_hz: float) -> bool:
+    """Whether the short filter alone makes this change of rate, given `lower_half`."""
+    return from_hz % to_hz == 0 and 2 <= from_hz / to_hz <= FACTORS[1]
 
 
 def as_floats(block: Decoded) -> Block:
@@ -57,14 +62,13 @@ def _full_scale(block: Decoded) -> float:
 
 @cache
 def _matrix(factor: int, scale: float) -> Block:
-    """(ROW * factor, PARTS * ROW): what a row of input adds to each of PARTS rows of output, the
-    latest first."""
+    """The filter once for each output of a row, as columns of `PHASES * ROW * factor` inputs."""
     places = np.arange(-REACH * factor, REACH * factor + 1)
     taps = np.sinc(places / factor) * np.kaiser(len(places), KAISER_BETA)
-    matrix = np.zeros((PARTS * ROW * factor, ROW), np.float32)
+    matrix = np.zeros((PHASES * ROW * factor, ROW), np.float32)
     for output in range(ROW):
         matrix[output * factor : output * factor + len(taps), output] = scale * taps / taps.sum()
-    return np.hstack(np.split(matrix, PARTS))
+    return matrix
 
 
 def _decimate(blocks: Iterable[Decoded], factor: int) -> Iterator[Block]:
@@ -73,30 +77,37 @@ def _decimate(blocks: Iterable[Decoded], factor: int) -> Iterator[Block]:
     The samples wait in one buffer, `line`, because fresh memory for each block would take as long
     as the arithmetic.
     """
-    width = ROW * factor
+    width = PHASES * ROW * factor
     rows = PRODUCT_SAMPLES // width
     line = np.zeros(REACH * factor, np.float32)
-    fill = len(line)
-    carried = np.zeros((0, PARTS, ROW), np.float32)
-    taken = made = 0
-    scale = 1.0
-    for block in chain(blocks, [None]):
-        if block is None:
-            block = np.zeros((rows + PARTS) * width, np.float32)
-        else:
-            taken += len(block)
-            scale = _full_scale(block)
-        if fill + len(block) > len(line):
-            line = np.pad(line[:fill], (0, len(block) + PRODUCT_SAMPLES))
+    lead = fill = len(line)
+    matrix = _matrix(factor, 1.0)
+    for block in blocks:
+        matrix = _matrix(factor, _full_scale(block))
+        if fill + len(block) + 2 * width > len(line):
+            line, held = np.empty(len(block) + 2 * PRODUCT_SAMPLES, np.float32), line[:fill]
+            line[:fill] = held
         line[fill : fill + len(block)] = block
         fill += len(block)
-        if used := fill - fill % (rows * width):
-            products = line[:used].reshape(-1, rows, width) @ _matrix(factor, scale)
-            parts = np.concatenate([carried, products.reshape(-1, PARTS, ROW)])
-            outputs = (parts[:-2, 0] + parts[1:-1, 1] + parts[2:, 2]).ravel()
-            outputs = outputs[: -(-taken // factor) - made]
+        if (products := (fill - width) // (rows * width)) > 0:
+            yield _filtered(line, matrix, products, rows)
+            used = products * rows * width
             line[: fill - used] = line[used:fill]
             fill -= used
-            carried = parts[-2:]
-            made += len(outputs)
-            yield outputs
+    if left := fill - lead:
+        line[fill : fill + 2 * width] = 0
+        yield _filtered(line, matrix, 1, ceil(left / width))[: ceil(left / factor)]
+
+
+def _filtered(line: Block, matrix: Block, products: int, rows: int) -> Block:
+    """The outputs for the start of `line`.
+
+    The inputs of neighbouring rows overlap, which those of one matrix cannot do. The inputs of
+    every third row lie end to end, so each of the three phases is a product of its own.
+    """
+    width = len(matrix)
+    outputs = np.empty((products, rows, PHASES, ROW), np.float32)
+    for phase in range(PHASES):
+        inputs = line[phase * width // PHASES :][: products * rows * width]
+        np.matmul(inputs.reshape(products, rows, width), matrix, out=outputs[:, :, phase])
+    return outputs.ravel()
