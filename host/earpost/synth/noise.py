@@ -23,9 +23,8 @@ from earpost.synth.sound import (
 def ambience(rng: Generator, samples: int, rate_hz: float) -> Audio:
     """The steady floor of a site, from white to brown, slowly swelling."""
     floor = shaped_noise(rng, samples, rate_hz, colour(rng, rng.uniform(-7, 1), rng.uniform(0, 4)))
-    return unit(
-        floor * gain(rng.uniform(0, 2) * wander(rng, samples, rng.uniform(2, 20) * rate_hz))
-    )
+    swell_db = rng.uniform(0, 2) * wander(rng, samples, rng.uniform(2, 20) * rate_hz)
+    return unit(floor * gain(swell_db))
 
 
 def wind(rng: Generator, samples: int, rate_hz: float) -> Audio:

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
@@ -34,11 +35,14 @@ def wander(rng: Generator, samples: int, period: float) -> Audio:
     """A smooth random curve of about unit deviation, with a new turn each `period` samples."""
     period = max(round(period), 1)
     knots = rng.standard_normal(samples // period + 5, np.float32)
-    t = np.arange(period, dtype=np.float32) / period
-    spline = np.stack([(1 - t) ** 3, 3 * t**3 - 6 * t**2 + 4, 1 + 3 * (t + t**2 - t**3), t**3])
-    curve = np.stack([knots[:-3], knots[1:-2], knots[2:-1], knots[3:]], axis=1) @ (spline / 4)
-    start = rng.integers(period)
-    return np.asarray(curve.ravel()[start : start + samples], np.float32)
+    # The curve starts anywhere in a period, and a short sound needs only a part of one.
+    places = rng.integers(period) + np.arange(min(period, samples))
+    t = (places % period).astype(np.float32) / period
+    square, cube, rest = t * t, t * t * t, 1 - t
+    spline = [rest * rest * rest, 3 * cube - 6 * square + 4, 1 + 3 * (t + square - cube), cube]
+    periods = sliding_window_view(knots / 4, 4) @ np.stack(spline)
+    curve = np.where(places < period, periods[:-1], periods[1:])
+    return np.asarray(curve.ravel()[:samples], np.float32)
 
 
 def fade(samples: int, rise: float, fall: float) -> Audio:
