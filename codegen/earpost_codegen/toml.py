@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 def read_toml(path: Path, kind: type[T], *, example: str | Path) -> T:
     """Errors send the user to `example`."""
+    if not path.exists():
+        raise EarpostError(f"{path}: no such file. Check its name and its folder.")
     if path.stat().st_size > MAX_BYTES:
         raise EarpostError(f"{path}: too large for a file of settings. Compare it with {example}.")
     try:

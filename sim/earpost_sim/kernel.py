@@ -46,7 +46,8 @@ class Info:
 def check(code: int) -> None:
     """Raise the error that a result of the kernel stands for, if any."""
     if code:
-        raise EarpostError(f"the model image {_REASONS[code]}.")
+        # A board's firmware may be newer than this program, and know other faults.
+        raise EarpostError(f"the model image {_REASONS.get(code, f'has fault {code}')}.")
 
 
 def inspect(image: bytes) -> Info:

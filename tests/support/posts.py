@@ -61,6 +61,13 @@ def framed(content):
     return b"\0" + cobs.encode(content + struct.pack("<I", zlib.crc32(content))) + b"\0"
 
 
+def mutated(random, data):
+    """The data with one of its 32-bit words made zero, large, negative or random."""
+    at = 4 * random.randrange(len(data) // 4)
+    word = random.choice([0, 1, 2**31 - 1, 2**31, 2**32 - 1, random.getrandbits(32)])
+    return data[:at] + struct.pack("<I", word) + data[at + 4 :]
+
+
 class LoggedBoard(VirtualBoard):
     """A virtual board that keeps every message it has sent."""
 

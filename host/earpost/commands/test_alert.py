@@ -23,7 +23,7 @@ def command(site: Path, outputs: tuple[str, ...]) -> None:
 
     results = send_test_alert(site, outputs)
     for result in results:
-        outcome = f"FAILED, {result.error}" if result.error else "accepted"
+        outcome = "accepted" if result.state == "delivered" else f"FAILED, {result.error}"
         click.echo(printable(f"{result.addressee}: {outcome}"))
     if any(result.state != "delivered" for result in results):
         raise SystemExit(1)

@@ -4,21 +4,17 @@ import logging
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
 from secrets import token_hex
-from uuid import uuid4
 
-from earpost.boards.hours import read_time_of_day
-from earpost.gateway import health_rules
 from earpost.gateway.call_rules import CallRule
-from earpost.gateway.config import Battery, Calls, Config, Daily, Deaf, Outage, Quiet
+from earpost.gateway.config import Calls, Config, Outage
 from earpost.gateway.database import StoreError
-from earpost.gateway.names import covers, names_label
+from earpost.gateway.health_rules import HealthRules
+from earpost.gateway.names import names_label
 from earpost.gateway.outbox import Outbox
-from earpost.gateway.overview import daily_text, overview
-from earpost.gateway.rows import MIXED, Alert, StoredDetection, StoredHealth, StoredPost
+from earpost.gateway.rows import MIXED, Alert, StoredDetection
 from earpost.gateway.store import Store
-from earpost.gateway.watch import RuleView, Watch
+from earpost.gateway.watch import Watch
 from earpost.gateway.wording import span
 from earpost.stored_model import StoredModel
 from earpost_codegen.image import model_id
@@ -72,7 +68,8 @@ class Gateway:
             store.set_state("", "id", self.identity)
             self._adopt_config()
             self.outbox.readdress(self.clock())
-        self.watch = Watch(store, self.steady)
+            self.watch = Watch(store, self.steady)
+            self._health_rules = HealthRules(store, self.config, self.watch, self.outbox)
         store.query(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
 
     def _adopt_config(self) -> None:
@@ -90,14 +87,6 @@ class Gateway:
                 retired = post.post in config.posts and config.posts[post.post].retired
                 store.set_state(post.post, "retired", "yes" if retired else "")
         store.set_state("", "unnamed", "")
-        posts = {post.post: post for post in store.posts()}
-        for subject, name in store.troubles():
-            rule = config.rules.get(name)
-            if isinstance(rule, Outage) and subject not in store.states("retired"):
-                continue
-            of_health = isinstance(rule, Quiet | Deaf | Battery) and subject in posts
-            if not (of_health and covers(config, rule, posts[subject])):  # type: ignore[arg-type]
-                store.set_state(subject, f"rule/{name}", "")
 
     def to_utc(self, steady_s: float) -> float:
         return steady_s + self.clock() - self.steady()
@@ -136,12 +125,12 @@ class Gateway:
         if store.failures != self._failures:
             if math.isinf(self._failing_since):
                 self._failing_since = now
-                log.warning("%s: %s. Reports wait in memory.", store.path, store.failure)
+                log.warning("%s: %s. Reports wait until it works.", store.path, store.failure)
             self._failures, self._failed_at = store.failures, now
             for name, rule in self.config.rules.items():
                 if isinstance(rule, Outage) and now - self._failing_since >= rule.after_s:
                     text = f"{STORE} cannot be written ({store.failure}), so alerts are delayed"
-                    self.outbox.hold(self._alert(STORE, name, "outage", text))
+                    self.outbox.hold(Alert.of_health(STORE, name, "outage", text, self.clock()))
         if now - self._failed_at >= _STORE_CALM_S:
             return True
         self.watch.excuse_all()
@@ -193,79 +182,14 @@ class Gateway:
         self._labels_checked = True
 
     def _judge_health(self) -> None:
-        store, retired = self.store, self.store.states("retired")
-        with store.transaction():
-            posts = {
-                post: store.health(post.post) for post in store.posts() if post.post not in retired
-            }
+        pulse_due = self.steady() - self._pulsed >= PULSE_S
+        with self.store.transaction():
             for alert in self.outbox.held:
                 self.outbox.add(alert)
-                store.set_state(STORE, f"rule/{alert.rule}", "failing")
-            receivers = self._judge_outages(posts)
-            for post, health in posts.items():
-                self._judge_post(post, health, receiver=post.post in receivers)
-            for name, rule in self.config.rules.items():
-                if isinstance(rule, Daily):
-                    self._judge_day(name, rule)
-            if pulse_due := self.steady() - self._pulsed >= PULSE_S:
-                store.set_state("", "pulse", f"{self.clock()} running")
+                self.store.set_state(STORE, f"rule/{alert.rule}", "failing")
+            self._health_rules.judge(self.clock())
+            if pulse_due:
+                self.store.set_state("", "pulse", f"{self.clock()} running")
         self.outbox.held, self._failing_since = [], -math.inf
         if pulse_due:
             self._pulsed = self.steady()
-
-    def _judge_outages(self, posts: dict[StoredPost, StoredHealth | None]) -> set[str]:
-        """Returns the receivers, whose silence and radio these rules have judged."""
-        judged: set[str] = set()
-        for name, rule in self.config.rules.items():
-            if isinstance(rule, Outage):
-                judged = set(self.store.states("receiver"))
-                before = {
-                    way: state for (way, of), state in self.store.troubles().items() if of == name
-                }
-                titles = {post.post: post.title for post in posts}
-                for way, verdict in self.watch.outages(posts, before, rule.after_s).items():
-                    self.store.set_state(way, f"rule/{name}", verdict.state)
-                    if bool(verdict.state) != (way in before):  # A new cause is the same outage.
-                        kind = "outage" if verdict.state else "recovered"
-                        text = f"{titles.get(way, way)} {verdict.text}"
-                        self.outbox.add(self._alert(way, name, kind, text))
-        return judged
-
-    def _judge_post(self, post: StoredPost, health: StoredHealth | None, *, receiver: bool) -> None:
-        """Alert once when a post falls quiet, deaf or low, and once when it recovers."""
-        config, silence_s = self.config, self.watch.silence_s(post)
-        for name, rule in config.rules.items():
-            if not isinstance(rule, Quiet | Deaf | Battery) or not covers(config, rule, post):
-                continue
-            if not config.in_hours(rule, self.clock()):
-                continue
-            before = self.store.state(post.post, f"rule/{name}") or ""
-            if isinstance(rule, Battery):
-                verdict = health_rules.battery(rule, health, before)
-            elif receiver:
-                verdict = RuleView("", "is heard again")
-            elif isinstance(rule, Quiet):
-                verdict = health_rules.quiet(rule, post, health, before, silence_s, config.zone)
-            else:
-                verdict = health_rules.deaf(health)
-            if verdict.state != before:
-                self.store.set_state(post.post, f"rule/{name}", verdict.state)
-                kind = type(rule).__name__.lower() if verdict.state else "recovered"
-                self.outbox.add(self._alert(post.post, name, kind, f"{post.title} {verdict.text}"))
-
-    def _judge_day(self, name: str, rule: Daily) -> None:
-        """The first message goes when the rule's time of day next comes round."""
-        now = self.clock()
-        day = str(
-            datetime.fromtimestamp(now - read_time_of_day(rule.at), self.config.timezone).date()
-        )
-        before = self.store.state("", f"daily/{name}")
-        self.store.set_state("", f"daily/{name}", day)
-        if before not in (None, day):
-            self.store.set_state("", "pulse", f"{now} running")
-            text = daily_text(overview(self.store, now, days=1))
-            self.outbox.add(self._alert("", name, "daily", text))
-
-    def _alert(self, subject: str, rule: str, kind: str, text: str) -> Alert:
-        now = self.clock()
-        return Alert(str(uuid4()), subject, now, rule, kind, text, now)

@@ -20,8 +20,10 @@ def covers(config: Config, rule: PostRule, post: StoredPost) -> bool:
     place = config.posts.get(own)
     if place and place.retired:
         return False
+    if not rule.posts:
+        return True
     names = {name_key(name) for name in (post.post, own, place and place.name, post.name) if name}
-    return not rule.posts or not names.isdisjoint(map(name_key, rule.posts))
+    return not names.isdisjoint(map(name_key, rule.posts))
 
 
 def names_label(rule: Calls, label: str) -> bool:

@@ -7,15 +7,15 @@ from typing import TypeVar
 from earpost.gateway.rows import (
     TWIN_MARK,
     Alert,
-    Delivery,
     Note,
     StoredDetection,
     StoredHealth,
     StoredOutcome,
     StoredPost,
+    addressee,
+    quiet_after_s,
 )
 from earpost.gateway.store import Store
-from earpost.gateway.watch import quiet_after_s
 from earpost.gateway.wording import condition, describe, facts, moment, result, span
 from earpost.wording import counted, printable, some
 from earpost_sim.node.messages import DeterrentResult, Fault
@@ -73,40 +73,43 @@ class Overview:
 
 def overview(store: Store, now: float, days: float = 7) -> Overview:
     since, zone = now - days * 86400, store.state("", "zone") or None
-    posts = store.posts()
+    posts = store.heartbeats()
     pulse, _, pulse_state = (store.state("", "pulse") or "").partition(" ")
     if pulse:
-        last_run, lost_s = float(pulse), PULSE_LOST_S
+        last_run, lost_s = float(pulse), float(PULSE_LOST_S)
     else:  # The gateway of a version 1 store left no sign of life but its posts' words.
         last_run = min(max((post.heard or 0 for post in posts), default=0), now)
-        lost_s = int(min((quiet_after_s(store.health(post.post)) for post in posts), default=0))
+        lost_s = min(map(quiet_after_s, posts.values()), default=0)
     running = pulse_state != "stopped" and now - last_run <= lost_s
-    troubles = []
-    if not running and last_run:
-        troubles.append(f"earpost listen has not been running since {moment(last_run, zone)}")
-    active = [
-        store.select(Alert, "WHERE post = ? AND rule = ? ORDER BY rowid DESC LIMIT 1", *key)
-        for key in store.troubles()
-    ]
-    faults = [alert for found in active for alert in found]
+    faults = _standing_alerts(store)
     outages = {alert.post: alert.text for alert in faults if alert.kind == "outage"}
-    troubles += [*outages.values(), *_refusals(store, now)]
+    troubles = [*outages.values(), *_refusals(store, now)]
+    if not running and last_run:
+        troubles.insert(0, f"earpost listen has not been running since {moment(last_run, zone)}")
     if unnamed := store.state("", "unnamed"):
         troubles.append(unnamed)
     states = []
-    for post in posts:
-        state = _state(store, post, since, now, zone)
-        ills = _ills(state, faults, now, None if pulse else last_run)
+    for post, health in posts.items():
+        kinds = {alert.kind for alert in faults if alert.post == post.post}
+        if not pulse and last_run - (post.heard or 0) > quiet_after_s(health):
+            kinds.add("quiet")
+        state = _state(store, post, health, since, now, zone)
+        trouble = "" if state.retired else _trouble(post, health, kinds, now)
         cut_off = not running or store.state(post.post, "via") in outages
-        states.append(replace(state, trouble="" if state.retired else ills, cut_off=cut_off))
+        states.append(replace(state, trouble=trouble, cut_off=cut_off))
     states.sort(key=lambda state: (state.retired, not state.trouble))
+    sql = "SELECT output, recipient, count(*), max(error) FROM outbox GROUP BY 1, 2"
     waiting = [
-        Waiting(Delivery("", output, recipient).addressee, alerts, error)
-        for output, recipient, alerts, error in store.query(
-            "SELECT output, recipient, count(*), max(error) FROM outbox GROUP BY 1, 2"
-        )
+        Waiting(addressee(output, recipient), alerts, error)
+        for output, recipient, alerts, error in store.query(sql)
     ]
     return Overview(since, now, states, waiting, troubles, store.state("", "name") or None, zone)
+
+
+def _standing_alerts(store: Store) -> list[Alert]:
+    """The latest alert about each fault that has not cleared."""
+    latest = "WHERE post = ? AND rule = ? ORDER BY rowid DESC LIMIT 1"
+    return [alert for key in store.troubles() for alert in store.select(Alert, latest, *key)]
 
 
 def _refusals(store: Store, now: float) -> list[str]:
@@ -120,30 +123,40 @@ def _refusals(store: Store, now: float) -> list[str]:
     ]
 
 
-def _ills(state: PostState, faults: list[Alert], now: float, last_run: float | None) -> str:
-    """What the post reports, what the rules have found, and its silence up to any `last_run`."""
-    post, health = state.post, state.health
+def _trouble(post: StoredPost, health: StoredHealth | None, kinds: set[str], now: float) -> str:
+    """What the post reports, and what the `kinds` of its standing alerts say."""
     if post.heard is None:
         return "never heard"
-    kinds = {alert.kind for alert in faults if alert.post == post.post}
-    silent = last_run is not None and last_run - post.heard > quiet_after_s(health)
-    ills = {
-        f"quiet for {span(now - post.heard)}": "quiet" in kinds or silent,
-        "not working": "outage" in kinds,
-        condition(health) if health else "": health is not None,
-        "low battery": "battery" in kinds or bool(health and health.faults & Fault.BATTERY),
-        "not listening": bool(health and health.faults & Fault.EMPTY),
-        "shares its name with another board": TWIN_MARK in post.post,
-    }
-    return ", ".join(text for text, holds in ills.items() if text and holds)
+    faults = health.faults if health else 0
+    ills = []
+    if "quiet" in kinds:
+        ills.append(f"quiet for {span(now - post.heard)}")
+    if "outage" in kinds:
+        ills.append("not working")
+    if reported := condition(health):
+        ills.append(reported)
+    if "battery" in kinds or faults & Fault.BATTERY:
+        ills.append("low battery")
+    if faults & Fault.EMPTY:
+        ills.append("not listening")
+    if TWIN_MARK in post.post:
+        ills.append("shares its name with another board")
+    return ", ".join(ills)
 
 
 def _latest(store: Store, kind: type[N], post: StoredPost) -> list[N]:
     return store.select(kind, "WHERE post = ? ORDER BY time DESC LIMIT ?", post.post, LATEST)
 
 
-def _state(store: Store, post: StoredPost, since: float, now: float, zone: str | None) -> PostState:
-    health, counters = store.health(post.post), store.counters(post.post)
+def _state(
+    store: Store,
+    post: StoredPost,
+    health: StoredHealth | None,
+    since: float,
+    now: float,
+    zone: str | None,
+) -> PostState:
+    counters = store.counters(post.post)
     [calls] = store.calls_between(post.post, [since, _FAR_FUTURE])
     rows = {}
     if post.heard is not None:
@@ -179,9 +192,8 @@ def _state(store: Store, post: StoredPost, since: float, now: float, zone: str |
 def _outcomes(store: Store, post: StoredPost, since: float) -> str:
     outcomes = store.select(StoredOutcome, "WHERE post = ? AND time >= ?", post.post, since)
     tally: Counter[str] = Counter()
-    for outcome in sorted(
-        outcomes, key=lambda each: (each.result >= DeterrentResult.LIMITED, result(each))
-    ):
+    outcomes.sort(key=lambda each: (each.result >= DeterrentResult.LIMITED, result(each)))
+    for outcome in outcomes:
         tally[result(outcome)] += outcome.calls
     return "; ".join(f"{text} ({times})" for text, times in tally.items())
 

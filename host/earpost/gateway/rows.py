@@ -4,13 +4,15 @@ A `link` is the way by which a report travelled: "serial", "lora" or "lorawan".
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal, Self, TypeAlias
+from uuid import uuid4
 
 from earpost_sim.node.messages import Fault, MicrophoneState
 
 MIXED = "mixed"  #: the label of summarised calls of several classes
 TWIN_MARK = " #"  #: It joins a name and a board's mark, where two boards have the same name.
 QUIET_INTERVALS = 2.5  #: a post that misses two heartbeats in a row is quiet
+QUIET_WITHOUT_HEARTBEAT_S = 86400
 
 
 @dataclass(frozen=True)
@@ -90,9 +92,12 @@ class StoredHealth:
         resting = self.microphone == MicrophoneState.RESTING
         return not (self.deaf or resting or self.faults & Fault.MODEL)
 
-    @property
-    def quiet_after_s(self) -> float:
-        return QUIET_INTERVALS * self.interval_s
+
+def quiet_after_s(health: StoredHealth | None) -> float:
+    """The silence after which a post is quiet, given its latest heartbeat."""
+    if health and health.interval_s:
+        return QUIET_INTERVALS * health.interval_s
+    return QUIET_WITHOUT_HEARTBEAT_S
 
 
 @dataclass(frozen=True)
@@ -137,6 +142,10 @@ class Alert:
     score: float | None = None
     uncertain: bool = False
 
+    @classmethod
+    def of_health(cls, subject: str, rule: str, kind: str, text: str, now: float) -> Self:
+        return cls(str(uuid4()), subject, now, rule, kind, text, now)
+
     @property
     def of_calls(self) -> bool:
         return self.kind in ("calls", "moved")
@@ -161,8 +170,13 @@ class Delivery:
 
     @property
     def addressee(self) -> str:
-        return f"{self.output} ({self.recipient})" if self.recipient else self.output
+        return addressee(self.output, self.recipient)
 
 
+def addressee(output: str, recipient: str) -> str:
+    return f"{output} ({recipient})" if recipient else output
+
+
+Heartbeats: TypeAlias = dict[StoredPost, StoredHealth | None]  #: posts, each with its latest
 News: TypeAlias = StoredDetection | StoredOutcome | Note | Alert
 Row: TypeAlias = News | StoredPost | StoredHealth | Delivery

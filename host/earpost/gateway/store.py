@@ -10,6 +10,7 @@ from typing import TypeVar
 from earpost.gateway.database import Database
 from earpost.gateway.rows import (
     Alert,
+    Heartbeats,
     News,
     Note,
     Row,
@@ -17,6 +18,7 @@ from earpost.gateway.rows import (
     StoredHealth,
     StoredOutcome,
     StoredPost,
+    quiet_after_s,
 )
 from earpost.gateway.wording import condition
 from earpost_codegen.errors import EarpostError
@@ -81,21 +83,21 @@ class Store(Database):
                 )
 
     def _came_by_another_link(self, news: News) -> bool:
-        same: tuple[str, object]
+        value: str | int
         if isinstance(news, StoredDetection) and news.kind == "call":
-            same = ("kind = 'call' AND label = ?", news.label)
+            same, value = "kind = 'call' AND label = ?", news.label
         elif isinstance(news, StoredOutcome):
-            same = ("result = ?", news.result)
+            same, value = "result = ?", news.result
         else:
             return False
         near = self.query(
             f"SELECT rowid FROM {news.table} WHERE post = ? AND time BETWEEN ? AND ? "
-            f"AND link != ? AND {same[0]} ORDER BY abs(time - ?)",
+            f"AND link != ? AND {same} ORDER BY abs(time - ?)",
             news.post,
             news.time - SAME_CALL_S,
             news.time + SAME_CALL_S,
             news.link,
-            same[1],
+            value,
             news.time,
         )
         # A stored row stands for one row of each other link, so that close calls stay apart.
@@ -122,16 +124,14 @@ class Store(Database):
                 hour = int(health.time // 3600)
                 sql = "INSERT OR IGNORE INTO batteries VALUES (?, ?, ?)"
                 self.query(sql, health.post, hour, health.battery_mv)
-            if condition(health) != (condition(before) if before else ""):
-                self.add(
-                    Note(health.post, health.time, "health", condition(health) or "well again")
-                )
+            if (ill := condition(health)) != condition(before):
+                self.add(Note(health.post, health.time, "health", ill or "well again"))
 
     def _extend_listening(self, before: StoredHealth, health: StoredHealth) -> None:
         """Count the time between two heartbeats, unless the post was deaf, silent or restarted."""
         gap_s = health.time - before.time
         restarted = health.uptime_s is not None and health.uptime_s < gap_s - SAME_CALL_S
-        if before.listening and 0 < gap_s <= before.quiet_after_s and not restarted:
+        if before.listening and 0 < gap_s <= quiet_after_s(before) and not restarted:
             sql = "UPDATE OR REPLACE listening SET end = ? WHERE post = ? AND end = ?"
             self.query(sql, health.time, health.post, before.time)
             sql = "INSERT OR IGNORE INTO listening VALUES (?, ?, ?)"
@@ -139,6 +139,11 @@ class Store(Database):
 
     def health(self, post: str) -> StoredHealth | None:
         return next(iter(self.select(StoredHealth, "WHERE post = ?", post)), None)
+
+    def heartbeats(self) -> Heartbeats:
+        """Every post, in the order of `posts`."""
+        latest = {health.post: health for health in self.select(StoredHealth)}
+        return {post: latest.get(post.post) for post in self.posts()}
 
     def _know(self, post: str) -> None:
         self.query("INSERT OR IGNORE INTO posts (post) VALUES (?)", post)
@@ -232,9 +237,8 @@ class Store(Database):
             "AND time >= json_extract(value, '$[0]') AND time < json_extract(value, '$[1]'))"
         )
         sql = f"SELECT {total.format('detections')} - {total.format('repeats')} FROM json_each(?2)"
-        return [
-            round(calls) for (calls,) in self.query(sql, post, json.dumps(list(pairwise(edges))))
-        ]
+        spans = json.dumps(list(pairwise(edges)))
+        return [round(calls) for (calls,) in self.query(sql, post, spans)]
 
     def detections(self, *, post: str | None = None) -> list[StoredDetection]:
         """In order of time. `post` is a post's own name or the name of its place."""

@@ -48,12 +48,10 @@ def render(alert: Alert, post: StoredPost, texts: Texts, zone: tzinfo, *, for_ph
     template = getattr(texts, alert.kind, None)
     if alert.of_calls or alert.kind == "test":
         template = template or texts.calls
+    if not template and for_phone:
+        return _one_sms(alert.text, post.title, link if alert.label else "")
     if not template:
-        return (
-            _one_sms(alert.text, post.title, link if alert.label else "")
-            if for_phone
-            else alert.text
-        )
+        return alert.text
     local = datetime.fromtimestamp(alert.time, zone)
     labels = {name_key(name): word for name, word in texts.labels.items()}
     text = template.format(

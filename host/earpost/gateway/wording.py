@@ -49,8 +49,10 @@ def moment(time: float, zone: str | None) -> str:
     return f"{local:%H:%M} on {local.day} {local:%b}"
 
 
-def condition(health: StoredHealth) -> str:
-    """What is wrong with a post; empty if nothing is."""
+def condition(health: StoredHealth | None) -> str:
+    """What a post says is wrong with it; empty if nothing is."""
+    if health is None:
+        return ""
     ills = [text for fault, text in _FAULTS.items() if health.faults & fault]
     if health.deaf:
         ills.insert(0, f"microphone {MICROPHONES.get(health.microphone, 'failing')}")

@@ -1,9 +1,7 @@
 """`earpost listen`: a thread for each source and each recipient, around one gateway."""
 
 import logging
-import math
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import suppress
@@ -18,21 +16,18 @@ from earpost.gateway.gateway import Gateway
 from earpost.gateway.names import check_labels, check_posts, unknown_labels
 from earpost.gateway.outputs.courier import Courier
 from earpost.gateway.outputs.recipients import recipients
-from earpost.gateway.overview import overview
 from earpost.gateway.rows import News
 from earpost.gateway.sources.inbox import Inbox
 from earpost.gateway.sources.ports import read_port
 from earpost.gateway.store import Store
 from earpost.io.overwriting import check_output
-from earpost.reports.status import write_status_page
 from earpost.site.choices import models_of
+from earpost.site.page import PageWriter
 from earpost.stored_model import StoredModel
 from earpost.wording import counted
 from earpost_codegen.errors import EarpostError
 
 TICK_S = 0.5
-PAGE_EVERY_S = 60
-PAGE_DAYS = 30
 _LAST_WAIT_S = 5  # how long an interrupted gateway waits for an output that is being sent to
 
 log = logging.getLogger(__name__)
@@ -76,16 +71,12 @@ def listen(
         gateway = Gateway(store, site, models=models, recipients=names)
         inbox = Inbox(gateway, post_keys)
         couriers = [Courier(gateway, recipient) for recipient in everyone]
-        page = _PageWriter(store.path, Path(html)) if html else None
+        page = PageWriter(store.path, Path(html)) if html else None
+        jobs = [partial(read, inbox, stop) for read in readers]
+        if page:
+            jobs.append(partial(page.keep, gateway, stop))
         try:
-            _serve(
-                gateway,
-                [partial(read, inbox, stop) for read in readers],
-                couriers,
-                page,
-                stop,
-                once,
-            )
+            _serve(gateway, jobs, couriers, stop, once=once)
         finally:
             with suppress(StoreError):
                 gateway.close()
@@ -137,45 +128,18 @@ def _check_names(site: Config, store: Store, keys: Keys, models: Sequence[Stored
             log.warning("output %s has no health_event_type, so it is not told of faults.", name)
 
 
-class _PageWriter:
-    """Keeps the status page fresh. It reads the store apart, so that no alert waits for it."""
-
-    def __init__(self, db: Path, path: Path) -> None:
-        self._db, self._path = db, path
-        self._complaint = ""
-
-    def write(self) -> None:
-        try:
-            with Store(self._db, read_only=True) as store:
-                write_status_page(store, overview(store, time.time(), PAGE_DAYS), self._path)
-            self._complaint = ""
-        except (EarpostError, OSError) as error:
-            if str(error) != self._complaint:
-                log.warning("%s", error)
-            self._complaint = str(error)
-
-    def keep(self, gateway: Gateway, stop: threading.Event) -> None:
-        """Write it each minute, and within seconds of a new alert."""
-        written, seen = -math.inf, None
-        while not stop.wait(4 * TICK_S):
-            if gateway.outbox.raised != seen or gateway.steady() - written >= PAGE_EVERY_S:
-                written, seen = gateway.steady(), gateway.outbox.raised
-                self.write()
-
-
 def _serve(
     gateway: Gateway,
-    readers: list[Callable[[], None]],
+    jobs: Sequence[Callable[[], None]],
     couriers: list[Courier],
-    page: _PageWriter | None,
     stop: threading.Event,
+    *,
     once: bool,
 ) -> None:
+    """Run each job and courier in a thread, and apply the rules, until `stop` or an error."""
     judged = threading.Event()  # It is set once the last reports have had their alerts raised.
-    reading = [_start(reader) for reader in readers]
+    reading = [_start(job) for job in jobs]
     sending = [_start(partial(_deliver, courier, judged)) for courier in couriers]
-    if page:
-        reading.append(_start(partial(page.keep, gateway, stop)))
     try:
         while not stop.is_set() and not wait(reading + sending, TICK_S, FIRST_EXCEPTION).done:
             gateway.tick()

@@ -27,10 +27,10 @@ SIMULATED = b"SIM\0"  #: begins the id of a board whose clock may run at any spe
 VERSION = 1
 BACKLOG = 64  #: the reports that a board can send again
 WRAP = 2**32
+LONGEST_UPTIME_MS = 2**40  #: 35 years. A much later time would overflow a date.
 
 _HEADER = struct.Struct("<HHI8sIIq")
 _LONGEST_FRAME = 512
-_LONGEST_UPTIME_MS = 2**40  # 35 years. A much later time would overflow a date.
 _CRC_RESIDUE = 0x2144DF1C  # Any content followed by its own CRC-32 has this CRC-32.
 
 
@@ -97,11 +97,8 @@ class Decoder:
             body = _BODIES[kind](content[_HEADER.size : -4])
         except (cobs.DecodeError, struct.error, KeyError, ValueError):
             return None
-        times_ms = (
-            uptime_ms,
-            body.start_ms if isinstance(body, DetectionReport | OutcomeReport) else 0,
-        )
-        if max(map(abs, times_ms)) > _LONGEST_UPTIME_MS:
+        start_ms = body.start_ms if isinstance(body, DetectionReport | OutcomeReport) else 0
+        if max(abs(uptime_ms), abs(start_ms)) > LONGEST_UPTIME_MS:
             return None
         return Message(sequence, board.hex(), boot, session, uptime_ms, body)
 
@@ -116,6 +113,13 @@ def _fields(layout: str, payload: bytes, *, names: int) -> list[int | str]:
 
 def _detection(payload: bytes, *, lone: bool) -> DetectionReport:
     return DetectionReport._make([*_fields("<IIqIHH", payload, names=2), lone])
+
+
+def _audio(payload: bytes) -> Audio:
+    audio = Audio(struct.unpack_from("<I", payload)[0], payload[4:])
+    if len(audio.data) % 3:
+        raise ValueError("the last sample is cut short")
+    return audio
 
 
 def _trace_status(payload: bytes) -> TraceStatus:
@@ -138,7 +142,7 @@ _BODIES: dict[int, Callable[[bytes], Body]] = {
     1: lambda payload: Status._make(_fields("<7IHHhBBI3Ii3I", payload, names=1)),
     2: partial(_detection, lone=False),
     3: lambda payload: OutcomeReport._make(_fields("<IIq4BI", payload, names=2)),
-    4: lambda payload: Audio(struct.unpack_from("<I", payload)[0], payload[4:]),
+    4: _audio,
     5: _trace_status,
     6: _event,
     7: Radio,

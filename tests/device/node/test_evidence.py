@@ -1,13 +1,15 @@
 """The clips that a post keeps, on the virtual board, as `collect` returns them."""
 
 import random
+import struct
+import zlib
 from collections import Counter
 
 import numpy as np
 import pytest
 import soundfile
 
-from earpost.boards.serial.clips import read_clip
+from earpost.boards.serial.clips import HEAD_BYTES, read_clip
 from earpost.boards.serial.collection import BACKGROUND_FOLDER, collect
 from earpost.boards.serial.configuration import configure
 from earpost.boards.serial.fetching import list_heads, read_flash
@@ -18,7 +20,7 @@ from earpost_sim.node.client import Client
 from earpost_sim.node.hardware import ALARM_PIN, SECTOR_BYTES, Hardware
 from earpost_sim.node.messages import DetectionReport, Fault
 from earpost_sim.node.wire import Command
-from support.posts import RATE_HZ, LoggedBoard, clip_board, tone_model, tones
+from support.posts import RATE_HZ, LoggedBoard, clip_board, mutated, tone_model, tones
 
 CALL = tones(8, (5, "landing"))
 CLIPS_START = 18 * SECTOR_BYTES
@@ -196,12 +198,12 @@ def test_background_is_taken_at_intervals_and_yields_to_calls():
     for _ in range(40):
         skip_minutes(post, 60)
         post.play(quiet)
-    assert {(clip.head.background, clip.calls) for clip in clips_of(post)} == {(True, ())}
+    assert {(clip.head.group, clip.calls) for clip in clips_of(post)} == {(0, ())}
     assert len(clips_of(post)) > 25
     for _ in range(40):
         post.play(CALL)
         skip_minutes(post, 11)
-    kinds = Counter(clip.head.background for clip in clips_of(post))
+    kinds = Counter(clip.head.group == 0 for clip in clips_of(post))
     assert 1 <= kinds[True] <= 3 and kinds[False] > 25
 
 
@@ -285,6 +287,23 @@ def test_collect_adds_only_new_clips_and_leaves_out_damaged_ones(tmp_path):
     assert first.table.read_text() == "corrected by the user" and second.table != first.table
     assert [soundfile.info(x).samplerate for x in tmp_path.rglob("*.wav")] == [1000, 1000]
     assert not clips_of(post)
+
+
+def test_a_clip_with_any_values_and_right_checksums_is_saved_or_left_out(tmp_path):
+    post, rng, saved = clip_board(sectors=4), random.Random(0), 0
+    post.play(CALL)
+    [clip] = clips_of(post)
+    [(offset, length)] = clip.head.ranges()
+    stored = slice(CLIPS_START + offset, CLIPS_START + offset + length)
+    whole = bytes(post.hardware.flash[stored])
+    for attempt in range(150):
+        data = bytearray(whole)
+        data[80:120], data[256:356] = mutated(rng, data[80:120]), mutated(rng, data[256:356])
+        struct.pack_into("<I", data, 120, zlib.crc32(data[512:] + data[256:512]))
+        struct.pack_into("<I", data, HEAD_BYTES - 4, zlib.crc32(data[: HEAD_BYTES - 4]))
+        post.hardware.flash[stored] = data
+        saved += len(collect(post, tmp_path / str(attempt)).clips)
+    assert 50 < saved < 150
 
 
 def test_collect_mends_what_the_link_loses(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Who is blamed when something fails, and what is said of it afterwards."""
 
+import errno
 import sqlite3
 from contextlib import closing
 
@@ -9,6 +10,7 @@ from earpost.gateway.config import Battery, Config, Daily, Place
 from earpost.gateway.history import read_history
 from earpost.gateway.overview import as_text
 from earpost.gateway.sources.backlog import UplinkBacklog
+from earpost.gateway.store import Store
 from earpost_codegen.errors import EarpostError
 from earpost_codegen.radio import message
 from earpost_sim.node.messages import Fault
@@ -57,9 +59,9 @@ def test_a_failed_receiver_is_one_alert(tmp_path, faults):
     if not faults:
         desk.gateway.watch.down("port", "gone", port=True)
     for at in range(51, 1000, 100):
-        desk.beat(at, "receiver", link="serial", via="port", faults=faults) if faults else desk.at(
-            at
-        )
+        if faults:
+            desk.beat(at, "receiver", link="serial", via="port", faults=faults)
+        desk.at(at)
     desk.gateway.watch.up("port")
     desk.beat(1000, "receiver", link="serial", via="port")
     assert desk.told() == [("receiver", "outage"), ("receiver", "recovered")]
@@ -114,8 +116,6 @@ def test_a_failing_store_loses_no_uplink_and_people_are_told(tmp_path, fault):
             uplink = things_stack(f"{number:016x}", radio_payload(message.Call), desk.clock())
             backlog.add(uplink, lambda: acknowledged.append(len(desk.store.detections())))
         assert fault in desk.sent[-1].text
-        with pytest.raises(EarpostError, match="were not stored"):
-            backlog.close()
     desk.store.query("PRAGMA max_page_count = 100000")
     for at in (150, 160, 170):
         desk.at(at)
@@ -126,22 +126,47 @@ def test_a_failing_store_loses_no_uplink_and_people_are_told(tmp_path, fault):
     assert [alert.kind for alert in desk.sent if not alert.of_calls] == ["outage", "recovered"]
 
 
+def uplinks_to_a_locked_store(desk, count):
+    """The backlog that holds them."""
+    backlog = UplinkBacklog(desk.inbox, "broker")
+    desk.store.query("PRAGMA busy_timeout = 0")
+    for number in range(count):
+        payload = radio_payload(message.Call, number=number)
+        backlog.add(things_stack("0a" * 8, payload, START + number))
+    return backlog
+
+
+def test_uplinks_that_wait_for_the_store_outlast_a_restart(tmp_path):
+    desk = GatewayDesk(tmp_path)
+    with Store(desk.store.path) as other, other.transaction():
+        uplinks_to_a_locked_store(desk, 30)
+        [spool] = tmp_path.glob("calls.db-uplinks-*")
+        spool.write_bytes(spool.read_bytes().rstrip(b"\0")[:-9])  # The power fails in a write.
+        UplinkBacklog(desk.inbox, "broker").close()
+    assert not desk.store.detections() and not spool.stat().st_mode & 0o77
+    for _ in range(2):
+        desk.restart()
+        UplinkBacklog(desk.inbox, "broker").store()
+        assert [row.time - START for row in desk.store.detections()] == list(range(29))
+    assert desk.store.counters("0a" * 8) == {}
+
+
+def test_uplinks_that_can_be_kept_nowhere_end_listen_with_an_error(tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    desk = GatewayDesk(tmp_path)
+    with Store(desk.store.path) as other, other.transaction():
+        backlog = uplinks_to_a_locked_store(desk, 1)
+        with pytest.raises(EarpostError, match="were not stored"):
+            backlog.close()
+
+
 def test_a_resting_post_is_well_and_is_not_counted_as_listening(tmp_path):
     desk = GatewayDesk(tmp_path)
-    states = [
-        "OK",
-        "OK",
-        "RESTING",
-        "RESTING",
-        "RESTING",
-        "OK",
-        "OK",
-        "FLAT",
-        "RESTING",
-        "OK",
-        "OK",
-    ]
-    for step, microphone in enumerate(states):
+    states = "OK OK RESTING RESTING RESTING OK OK FLAT RESTING OK OK"
+    for step, microphone in enumerate(states.split()):
         desk.beat(100 * step, microphone=microphone)
     desk.restart()
     desk.beat(5000)
@@ -199,3 +224,9 @@ def test_the_daily_message_comes_once_at_its_local_time(tmp_path):
         "Mlima, 07:30 on 17 Jan: 0 of 1 post working, 0 calls in 24 h. "
         "north: microphone dead or unplugged",
     ]
+
+
+def test_the_daily_message_keeps_its_local_time_on_the_day_that_summer_time_begins(tmp_path):
+    desk = GatewayDesk(tmp_path, zone="Europe/Oslo", rules={"day": Daily()})
+    desk.at(*range(71 * 86400, 72 * 86400 + 3600, 1800))
+    assert desk.texts()[0].startswith("earpost, 07:00 on 28 Mar")

@@ -13,6 +13,7 @@ from earpost.gateway.store import Store
 from earpost_codegen.radio.settings import RadioPlan
 from earpost_codegen.settings import NodeSettings
 from earpost_sim.node.board import VirtualBoard
+from support.gateways import START
 from support.radio.core import FragileHardware, Post, PowerCut
 from support.radio.models import lorawan
 from support.radio.models.air import Air
@@ -20,7 +21,6 @@ from support.radio.models.hardware import RadioHardware
 from support.radio.models.sx1262 import Sx1262
 from support.radio.models.wio_e5 import WioE5
 
-START = 1_800_000_000  #: the UTC time at which a simulation begins
 CLASSES = ("rumble", "trumpet", "roar")
 P2P, LORAWAN = RadioPlan("sx1262", "EU868"), RadioPlan("wio-e5", "EU868")
 
@@ -57,7 +57,7 @@ class Site:
         self.now_ms = 0.0
         self.air = Air(loss=loss, seed=seed)
         self.network = lorawan.LorawanNetwork(loss=loss, seed=seed, start_s=START)
-        self.store = Store(folder / "gateway.db")
+        self.store = Store(folder / "calls.db")
         self.store.query("PRAGMA synchronous = OFF")
         self.cuts = {}  #: the times of each post's power cuts
         self.off_ms = lambda: 1000  #: how long one lasts

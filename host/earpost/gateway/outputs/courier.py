@@ -98,9 +98,8 @@ class Courier:
 
     def _put_off(self, delivery: Delivery, error: OSError) -> None:
         if not self._failures:
-            log.warning(
-                "output %s: %s. Its alerts wait.", delivery.addressee, str(error).rstrip(".")
-            )
+            reason = str(error).rstrip(".")
+            log.warning("output %s: %s. Its alerts wait.", delivery.addressee, reason)
         self._failures += 1
         asked_s = error.retry_after_s if isinstance(error, NotAcceptedError) else 0
         backoff_s = min(1 << min(self._failures, 8), LONGEST_RETRY_S)

@@ -52,11 +52,8 @@ def phones(output: Apprise, needed_by: str) -> dict[str, Sender]:
             name = _recipient(parts["schema"], target, number)
             if name in senders:
                 name += f" at address {number}"
-            secrets = [
-                word
-                for word in re.split("[/:@?&=,]", f"{url}/{unquote(url)}/{target}")
-                if word not in name
-            ]
+            words = re.split("[/:@?&=,]", f"{url}/{unquote(url)}/{target}")
+            secrets = [word for word in words if word not in name]
             senders[name] = partial(_notify, service, secrets)
     return senders
 

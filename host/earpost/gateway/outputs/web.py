@@ -81,11 +81,9 @@ class _Endpoint:
 def _retry_after_s(header: str) -> float:
     """The header holds a number of seconds or a date."""
     with suppress(ValueError, OverflowError):
-        return (
-            int(header)
-            if header.isdigit()
-            else parsedate_to_datetime(header).timestamp() - time.time()
-        )
+        if header.isdigit():
+            return int(header)
+        return parsedate_to_datetime(header).timestamp() - time.time()
     return 0
 
 

@@ -1,44 +1,27 @@
 """Radio messages into the gateway's store: refused, known already, or stored once."""
 
 import logging
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import msgspec
 
 from earpost.boards.keys import Keys
 from earpost.gateway.gateway import Gateway
-from earpost.gateway.rows import MIXED, Note, StoredDetection, StoredHealth, StoredOutcome
+from earpost.gateway.rows import Note
 from earpost.gateway.sources import frames
 from earpost.gateway.sources.numbering import Numbering
+from earpost.gateway.sources.radio_reports import Arrival, store_events, store_health
 from earpost.gateway.sources.twins import own_name
 from earpost.gateway.sources.uplinks import ServerUplink
 from earpost.gateway.store import Store
 from earpost.wording import counted
 from earpost_codegen.errors import EarpostError
 from earpost_codegen.radio import message
-from earpost_codegen.radio.message import Call, Dropped, Events, Merged, Message, Outcome, Summary
+from earpost_codegen.radio.message import Call, Message, Outcome
 
-_ROW_KINDS: dict[type[Events], Literal["call", "summary", "merged"]] = {
-    Call: "call",
-    Summary: "summary",
-    Merged: "merged",
-}
 _SLACK_S = 30  # how far a server's clock and a post's ages may disagree
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _Arrival:
-    claimed: str  #: the name in the key file, under which the post's numbering is kept
-    post: str  #: the same, unless another board has that name
-    via: str
-    time: float
-    link: str
-    rssi: float | None
-    snr: float | None
-    boot: int  #: the same in every repeat of the first health message after a reboot
 
 
 class Inbox:
@@ -55,25 +38,24 @@ class Inbox:
 
         Call it inside a transaction, and transmit the reply only after the commit.
         """
-        store, frame = self.gateway.store, data[2:]
-        claimed = frames.claimed_address(frame)
-        if claimed is None:
-            if not frame.startswith(frames.ACK):  # another receiver's
+        store, frame = self.gateway.store, data[2:]  # The first two bytes describe the signal.
+        address = frames.claimed_address(frame)
+        if address is None:
+            if not frame.startswith(frames.ACK):  # That would be another receiver's reply.
                 store.count(receiver, "malformed")
             return None
-        candidates = self._keys.at_address(claimed)
+        candidates = self._keys.at_address(address)
         for identity in candidates:
             if uplink := frames.open_uplink(frame, identity.key):
-                rssi, snr = -data[0] / 2, int.from_bytes(data[1:2], signed=True) / 4
-                arrival = _Arrival(
-                    identity.name,
-                    identity.name,
-                    receiver,
-                    now,
-                    "lora",
-                    rssi,
-                    snr,
-                    uplink.position >> 16,
+                arrival = Arrival(
+                    claimed=identity.name,
+                    post=identity.name,
+                    via=receiver,
+                    time=now,
+                    link="lora",
+                    rssi=-data[0] / 2,
+                    snr=int.from_bytes(data[1:2], signed=True) / 4,
+                    boot=uplink.position >> 16,
                 )
                 return self._accept(store, arrival, uplink)
         if candidates:
@@ -103,7 +85,7 @@ class Inbox:
             self._refuse(store, post, "malformed", "this version of earpost cannot read")
             return None
 
-    def _accept(self, store: Store, arrival: _Arrival, uplink: frames.OpenedFrame) -> bytes | None:
+    def _accept(self, store: Store, arrival: Arrival, uplink: frames.OpenedFrame) -> bytes | None:
         key = f"lora/{uplink.epoch:08x}"
         numbering = _recall(store, arrival.post, key)
         if uplink.position <= numbering.position:
@@ -138,7 +120,7 @@ class Inbox:
         if _count_began_again(numbering, content, time):
             numbering = Numbering()
         own = own_name(store, post, "lorawan", up.dev_eui, time)
-        arrival = _Arrival(post, own, broker, time, "lorawan", up.rssi, up.snr, int(time))
+        arrival = Arrival(post, own, broker, time, "lorawan", up.rssi, up.snr, int(time))
         missed = self._enter(store, arrival, content, numbering.nearest(content.number), numbering)
         store.count(own, "missed", missed)
         if missed > 0:
@@ -147,7 +129,7 @@ class Inbox:
         store.set_state(post, key, msgspec.json.encode(numbering).decode())
 
     def _enter(
-        self, store: Store, arrival: _Arrival, content: Message, number: int, numbering: Numbering
+        self, store: Store, arrival: Arrival, content: Message, number: int, numbering: Numbering
     ) -> int:
         """Store what is new. Returns the change in how many events have not arrived."""
         store.heard(
@@ -161,7 +143,7 @@ class Inbox:
             if content.restarted and numbering.boot != arrival.boot:
                 numbering.boot = arrival.boot
                 store.add(Note(arrival.post, arrival.time, "boot", "started"))
-            _store_health(store, arrival, content)
+            store_health(store, arrival, content)
             numbering.settle(number)
             return numbering.reach(number, arrival.time)
         end = number + (1 if isinstance(content, Call | Outcome) else content.calls)
@@ -171,7 +153,7 @@ class Inbox:
             if not numbering.models and (reported := store.state(arrival.post, "model")):
                 model_id = int(reported)  # The post's flash was erased, and it has not yet said.
             label = self._class_name(arrival.claimed, model_id, content.label)
-            _store_events(store, arrival, content, label, model_id, new)
+            store_events(store, arrival, content, label, model_id, new)
         else:
             store.count(arrival.post, "duplicate")
         return used - new
@@ -211,71 +193,3 @@ def _count_began_again(numbering: Numbering, content: Message, time: float) -> b
         time -= content.age_s
     used = numbering.nearest(content.number) < numbering.end
     return used and time > numbering.end_time + _SLACK_S
-
-
-def _store_health(store: Store, arrival: _Arrival, health: message.Health) -> None:
-    before = store.health(arrival.post)
-    if before and arrival.link == "lorawan" and 0 <= before.time - arrival.time < health.interval_s:
-        return  # A server delivered it twice, or late.
-    model_id = store.state(arrival.post, "model")
-    store.set_health(
-        StoredHealth(
-            arrival.post,
-            arrival.time,
-            microphone=health.microphone,
-            faults=health.faults,
-            interval_s=health.interval_s,
-            battery_mv=health.battery_mv,
-            level_db=health.level_db,
-            model=f"{int(model_id):08x}" if model_id else None,
-            waiting=health.waiting,
-        ),
-        restarted=health.restarted,
-    )
-
-
-def _store_events(
-    store: Store, arrival: _Arrival, events: Events, label: str, model_id: int | None, new: int
-) -> None:
-    """`new` is fewer than the message's calls where it overlaps one whose reply was lost."""
-    post, time = arrival.post, arrival.time - events.age_s
-    if isinstance(events, Dropped):
-        store.count(post, "dropped", new)
-        text = f"{counted(new, 'detection')} dropped: the post could not keep the record in flash"
-        store.add(Note(post, arrival.time, "gap", text))
-        return
-    if isinstance(events, Outcome):
-        store.add(
-            StoredOutcome(
-                post,
-                time,
-                events.stimulus,
-                events.result,
-                arrival.link,
-                rested=events.rested,
-                calls=events.calls,
-                label=label,
-                uncertain=events.uncertain,
-            )
-        )
-        return
-    row = StoredDetection(
-        post,
-        time,
-        duration_s=events.length_s if isinstance(events, Call) else events.span_s,
-        label=label,
-        score=0 if isinstance(events, Merged) else events.score,
-        link=arrival.link,
-        kind=_ROW_KINDS[type(events)],
-        calls=new,
-        uncertain=events.uncertain,
-        model=None if model_id is None else f"{model_id:08x}",
-        rssi=arrival.rssi,
-        snr=arrival.snr,
-    )
-    if isinstance(events, Merged):
-        store.count(post, "merged", new)
-    if not isinstance(events, Call) and events.mixed and new > 1:  # only one's class is known
-        store.add(replace(row, label=MIXED, calls=new - 1))
-        row = replace(row, calls=1)
-    store.add(row)

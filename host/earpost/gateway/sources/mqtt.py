@@ -30,6 +30,7 @@ def subscribe(inbox: Inbox, stop: threading.Event, *, connection: Connection) ->
     backlog = UplinkBacklog(inbox, connection.name)
     watch.down(connection.name, "no answer yet")
     unique = f"{inbox.gateway.identity} {connection.user} {connection.topic}".encode()
+    name = f"earpost{sha256(unique).hexdigest()[:16]}"
     # The Things Stack's users are APPLICATION@TENANT, and it serves no topics but its own.
     topics = [THINGS_STACK] if "@" in connection.user else [THINGS_STACK, CHIRPSTACK]
     topics = [connection.topic] if connection.topic else topics
@@ -50,7 +51,6 @@ def subscribe(inbox: Inbox, stop: threading.Event, *, connection: Connection) ->
             client.ack(message.mid, message.qos)
 
     while not stop.is_set():
-        name = f"earpost{sha256(unique).hexdigest()[:16]}"
         client = Client(CallbackAPIVersion.VERSION2, name, clean_session=False, manual_ack=True)
         client.on_subscribe, client.on_message = on_subscribe, on_message
         try:
@@ -62,7 +62,8 @@ def subscribe(inbox: Inbox, stop: threading.Event, *, connection: Connection) ->
         except OSError as error:
             watch.down(connection.name, error.strerror or str(error))
             if str(error) != complaint:
-                log.warning("%s: %s. Trying again.", connection.name, complaint := str(error))
+                log.warning("%s: %s. Trying again.", connection.name, error)
+            complaint = str(error)
         finally:
             client.disconnect()
         stop.wait(retry_s)

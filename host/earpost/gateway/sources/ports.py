@@ -38,5 +38,6 @@ def read_port(
         if lost and once and connected:
             stop.set()
         elif lost and lost != complaint:
-            log.warning("%s: %s. Waiting for it.", name, complaint := lost)
+            log.warning("%s: %s. Waiting for it.", name, lost)
+            complaint = lost
         stop.wait(_RETRY_S)

@@ -110,9 +110,9 @@ class SessionLog:
                 report.stimulus,
                 report.result,
                 LINK,
-                bool(report.rested),
-                report.calls,
-                label,
+                rested=bool(report.rested),
+                calls=report.calls,
+                label=label,
             )
         return StoredDetection(
             post,

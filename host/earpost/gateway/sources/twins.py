@@ -5,9 +5,8 @@ import zlib
 
 import msgspec
 
-from earpost.gateway.rows import TWIN_MARK, StoredPost
+from earpost.gateway.rows import TWIN_MARK, StoredPost, quiet_after_s
 from earpost.gateway.store import Store
-from earpost.gateway.watch import quiet_after_s
 
 _REMEMBERED = 8
 
