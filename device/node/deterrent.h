@@ -1,6 +1,5 @@
 /* The deterrent rule: scare when a chosen class is heard, listen for what came of it, and rest a
- * stimulus that the animals have got used to. This module only decides, and node.c drives the pins.
- */
+ * stimulus that the animals have got used to. It only decides, and node.c drives the pins. */
 #ifndef EP_DETERRENT_H
 #define EP_DETERRENT_H
 

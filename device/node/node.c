@@ -37,10 +37,6 @@ static void load_settings(ep_node *node, const ep_node_setup *setup) {
 
 static void load_model(ep_node *node, const ep_node_setup *setup, size_t room) {
     ep_status *status = &node->status;
-    node->kernel_memory =
-        setup->kernel_memory ? setup->kernel_memory : (uint8_t *)node + EP_NODE_BYTES;
-    if (setup->kernel_memory)
-        room = setup->kernel_memory_bytes;
     status->model_error = ep_inspect(setup->image, setup->image_bytes, &node->info);
     if (!status->model_error && node->info.memory_bytes > room)
         status->model_error = EP_ERROR_MEMORY;

@@ -61,8 +61,7 @@ void ep_trace_start(ep_node *node, const ep_command *command) {
     const bool possible =
         node->kernel && (command->extra == EP_TRACE_SERIAL || command->extra == EP_TRACE_ARMED);
     /* The marker is the first sample that differs from the microphone's resting value, which is not
-     * known until a sample has arrived. Until then the command is ignored, and the host repeats it.
-     */
+     * known until a sample has arrived. Until then the host has to repeat its command. */
     if (command->extra == EP_TRACE_ARMED && !node->has_heard)
         return;
     /* A command that repeats the trace's token starts nothing, and only gets its progress. */

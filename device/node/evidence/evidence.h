@@ -84,8 +84,7 @@ const ep_adpcm_block *ep_history_block(const ep_history *history, uint32_t posit
 /* keeping.c */
 /* Lay the evidence out in 8-byte aligned `memory`, if there is enough of it. */
 void ep_evidence_open(ep_node *node, void *memory, size_t bytes);
-/* Take in what the kernel holds after so many `stages`. `at` is its time in the kernel's samples.
- */
+/* Take in the output of so many `stages`. `at` is its time in the kernel's samples. */
 void ep_evidence_tap(ep_node *node, uint32_t stages, const int32_t *values, uint32_t count,
                      int64_t at);
 void ep_evidence_call(ep_node *node, const ep_event *event, const ep_detection *detection);

@@ -134,8 +134,7 @@ static bool choose_subject(ep_node *node, ep_recent_call *subject) {
     return choose_background(node, subject);
 }
 
-/* Where the subject's clip should start. Room that its last sector would waste goes to the lead-in.
- */
+/* Where the subject's clip starts. Room that its last sector would waste goes to the lead-in. */
 static uint32_t clip_start(const ep_node *node) {
     const ep_recent_call *subject = &node->evidence->subject;
     const uint32_t base = ep_history_oldest(&node->evidence->history);

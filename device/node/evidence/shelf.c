@@ -5,9 +5,8 @@
 
 enum sector_state { STALE, ERASED, IN_USE, WORN };
 
-#define BACKGROUND_SHARE                                                                           \
-    16 /* background clips yield to calls until they hold 1/16 of the flash                        \
-        */
+/* Background clips yield to calls until they hold 1/16 of the flash. */
+#define BACKGROUND_SHARE 16
 /* On a full shelf, each group takes at most one new clip in this time, which is about ten minutes.
  * A chorus that never stops would otherwise wear out the sectors that the newest clips share. */
 #define FULL_GAP 586

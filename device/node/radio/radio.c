@@ -100,8 +100,7 @@ static void send(ep_radio *radio, bool urgent) {
         ep_p2p_send(&radio->as.p2p, message, radio->batch.first, radio->now_ms);
 }
 
-/* Start an attempt if something is due and the budget allows. Otherwise, note when to look again.
- */
+/* Start an attempt if something is due and the budget allows. If not, note when to look again. */
 static void look(ep_radio *radio) {
     radio->look_ms = EP_NEVER;
     for (int urgent = 1; urgent >= 0; urgent--) {
@@ -173,9 +172,10 @@ static int64_t poll_post(ep_radio *radio) {
 uint32_t ep_radio_poll(ep_radio *radio, int64_t uptime_ms) {
     int64_t due_ms = EP_NEVER;
     radio->now_ms = uptime_ms;
-    if (radio->settings.transport)
-        due_ms =
-            radio->receives ? ep_receiver_poll(&radio->as.receiver, uptime_ms) : poll_post(radio);
+    if (is_post(radio))
+        due_ms = poll_post(radio);
+    else if (radio->settings.transport)
+        due_ms = ep_receiver_poll(&radio->as.receiver, uptime_ms);
     due_ms = ep_earlier(due_ms, uptime_ms + LONGEST_POLL_MS);
     return due_ms > uptime_ms ? (uint32_t)(due_ms - uptime_ms) : 1;
 }
@@ -208,9 +208,8 @@ void ep_radio_health(ep_radio *radio, const ep_health *health) {
 }
 
 bool ep_radio_faulty(const ep_radio *radio) {
-    return radio->queue.faulty || (is_lorawan(radio) ? radio->as.wio.faulty
-                                   : radio->receives ? radio->as.receiver.chip.faulty
-                                                     : radio->as.p2p.chip.faulty);
+    const ep_sx1262 *chip = radio->receives ? &radio->as.receiver.chip : &radio->as.p2p.chip;
+    return radio->queue.faulty || (is_lorawan(radio) ? radio->as.wio.faulty : chip->faulty);
 }
 
 uint32_t ep_radio_utc_s(const ep_radio *radio) {

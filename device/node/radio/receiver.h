@@ -19,8 +19,8 @@ typedef struct {
 /* Returns the uptime at which to poll again. */
 int64_t ep_receiver_poll(ep_receiver *receiver, int64_t now_ms);
 
-/* Transmit a frame soon. It is dropped if the budget does not allow it in time: the post retries.
- */
+/* Transmit a frame soon. If the budget does not allow it in time, it is dropped, and the post
+ * tries again. */
 void ep_receiver_reply(ep_receiver *receiver, const uint8_t *data, size_t bytes);
 
 /* Write the signal strength, the signal-to-noise ratio and the frame that was heard. Returns the

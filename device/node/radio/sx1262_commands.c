@@ -6,8 +6,7 @@
  * 0x0889 are changed as the datasheet's chapter on known limitations asks. The regulator stays
  * linear, since some modules have no inductor for the DC-DC converter. The amplifier is set up for
  * 22 dBm at every power, as in Semtech's LoRaMac-node, and SetTxParams then gives the true output
- * in dBm.
- */
+ * in dBm. */
 static const uint8_t commands[STEPS][10] = {
     [STANDBY] = {2, 0x80, 0},        /* SetStandby: RC oscillator */
     [PROBE] = {5, 0x1d, 0x07, 0x40}, /* ReadRegister: the sync word, 0x14 */

@@ -33,8 +33,7 @@ typedef struct {
 /* The airtime, at most, of the next attempt. An `urgent` one puts off the weekly join. */
 uint32_t ep_wio_airtime_ms(ep_wio *modem, bool urgent, int64_t now_ms);
 
-/* Start that attempt. Asking for the time delays it a little, so alarms leave `may_ask_time` off.
- */
+/* Start that attempt. Asking for the time delays it, so alarms leave `may_ask_time` off. */
 void ep_wio_send(ep_wio *modem, const uint8_t message[EP_PAYLOAD_BYTES], bool may_ask_time,
                  int64_t now_ms);
 
