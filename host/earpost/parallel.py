@@ -16,7 +16,7 @@ from earpost.progress import progress
 from earpost_codegen.errors import EarpostError
 
 T = TypeVar("T")
-Job = TypeVar("Job")  #: a file, or something that prints as one
+Item = TypeVar("Item")  #: a file, or something that prints as one
 
 START = "fork" if sys.platform == "linux" else "spawn"  #: forking is quicker, where it is safe
 CONNECT_S = 20
@@ -27,13 +27,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parallel(function: Callable[[Job], T], items: Sequence[Job], title: str) -> list[T]:
+def in_parallel(function: Callable[[Item], T], items: Sequence[Item], title: str) -> list[T]:
     """`map` on threads, with a progress bar, for work that releases the GIL as NumPy and the
     kernel do. After an error or Ctrl-C, no further item is started."""
     return list(progress(_on_threads(function, items), title, total=len(items)))
 
 
-def _on_threads(function: Callable[[Job], T], items: Sequence[Job]) -> Iterator[T]:
+def _on_threads(function: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
     workers = min(cores(), 16)
     running: deque[Future[T]] = deque()
     with ThreadPoolExecutor(workers) as pool:
@@ -46,44 +46,44 @@ def _on_threads(function: Callable[[Job], T], items: Sequence[Job]) -> Iterator[
 
 
 def run_all(
-    work: Callable[[Job], T],
-    paths: Sequence[Job],
+    work: Callable[[Item], T],
+    items: Sequence[Item],
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Iterator[tuple[Job, T | EarpostError]]:
-    """Each path with the result of `work` or the error that it met, in the order of finishing."""
+) -> Iterator[tuple[Item, T | EarpostError]]:
+    """Each item with the result of `work` or the error that it met, in the order of finishing."""
     if jobs is not None and jobs < 1:
         raise EarpostError(f"jobs is {jobs}. Give 1 or more, or None for a process on each core.")
-    jobs = min(jobs or cores(), len(paths))
-    if scheduler and paths:
-        yield from _on_cluster(work, paths, scheduler)
+    jobs = min(jobs or cores(), len(items))
+    if scheduler and items:
+        yield from _on_cluster(work, items, scheduler)
     elif jobs > 1 and not multiprocessing.current_process().daemon:  # a daemon can start none
-        yield from _on_cores(work, deque(paths), jobs)
+        yield from _on_cores(work, deque(items), jobs)
     else:
-        yield from ((path, _attempt(work, path)) for path in paths)
+        yield from ((item, _attempt(work, item)) for item in items)
 
 
-def _attempt(work: Callable[[Job], T], path: Job) -> T | EarpostError:
+def _attempt(work: Callable[[Item], T], item: Item) -> T | EarpostError:
     try:
-        return work(path)
+        return work(item)
     except EarpostError as error:
         return EarpostError(str(error))
     except (OSError, MemoryError, RuntimeError, ValueError) as error:
-        return EarpostError(f"{path}: cannot be read ({error}).")
+        return EarpostError(f"{item}: cannot be read ({error}).")
 
 
-def _killed(path: object) -> EarpostError:
-    return EarpostError(f"{path}: the process that read it died. Convert the file to WAV.")
+def _killed(item: object) -> EarpostError:
+    return EarpostError(f"{item}: the process that read it died. Convert the file to WAV.")
 
 
 def _on_cores(
-    work: Callable[[Job], T], waiting: deque[Job], jobs: int
-) -> Iterator[tuple[Job, T | EarpostError]]:
+    work: Callable[[Item], T], waiting: deque[Item], jobs: int
+) -> Iterator[tuple[Item, T | EarpostError]]:
     from concurrent.futures import ProcessPoolExecutor
 
     while waiting:
-        running: dict[Future[T | EarpostError], Job] = {}
+        running: dict[Future[T | EarpostError], Item] = {}
         pool = ProcessPoolExecutor(jobs, multiprocessing.get_context(START), _end_with_parent)
         try:
             while waiting or running:
@@ -97,7 +97,7 @@ def _on_cores(
         except BrokenExecutor:
             # A decoder crashed. Its files are tried again one at a time, to find the cause.
             if jobs == 1:
-                yield from ((path, _killed(path)) for path in running.values())
+                yield from ((item, _killed(item)) for item in running.values())
             else:
                 yield from _on_cores(work, deque(running.values()), 1)
         finally:
@@ -130,8 +130,8 @@ def _end_with_parent() -> None:
 
 
 def _on_cluster(
-    work: Callable[[Job], T], paths: Sequence[Job], scheduler: str
-) -> Iterator[tuple[Job, T | EarpostError]]:
+    work: Callable[[Item], T], items: Sequence[Item], scheduler: str
+) -> Iterator[tuple[Item, T | EarpostError]]:
     try:
         import distributed
     except ImportError as error:
@@ -145,12 +145,12 @@ def _on_cluster(
     with client:
         # The tasks go first, because a cluster that scales itself starts no worker until then.
         shared = client.submit(lambda: work, pure=False)  # so the model is sent only once
-        tasks = client.map(_attempt, [shared] * len(paths), paths, pure=False)
+        tasks = client.map(_attempt, [shared] * len(items), items, pure=False)
         try:
             client.wait_for_workers(1, timeout=WORKERS_S)
         except TimeoutError as error:
             raise EarpostError(f"{scheduler}: has no workers. Start one: dask worker.") from error
-        futures = dict(zip(tasks, paths, strict=True))
+        futures = dict(zip(tasks, items, strict=True))
         for future in distributed.as_completed(tasks, loop=client.loop):
             try:
                 yield futures[future], future.result()

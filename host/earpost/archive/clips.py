@@ -41,7 +41,7 @@ def classify_files(
         except EarpostError as error:
             return str(error)
 
-    results = dict(zip(files, in_parallel(attempt, files, "clips"), strict=True))
+    results = dict(zip(files, in_parallel(attempt, files, "Classifying"), strict=True))
     verdicts = {path: result for path, result in results.items() if isinstance(result, Verdict)}
     failures = tuple(result for result in results.values() if isinstance(result, str))
     if failures and not verdicts:

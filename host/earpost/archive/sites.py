@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from earpost.io.audio.reading import SUFFIXES
+from earpost.io.matching import stem_of
 from earpost.io.output import full_path
-from earpost.io.tables.cells import name_key, read_sheet, words
+from earpost.io.tables.cells import name_key, read_headed, words
 from earpost.wording import counted, some
 from earpost_codegen.errors import EarpostError
 
@@ -129,15 +129,14 @@ class SiteTable:
                     return site
             if len(sites := self._by_end.get(parts[min(above, end - 1) : end], ())) == 1:
                 return next(iter(sites))
-        prefixes = (parts[-1][: mark.start()] for mark in re.finditer("[_. -]", parts[-1]))
-        return next(filter(None, (self.site_named(x) for x in list(prefixes)[::-1])), None)
+        prefixes = [parts[-1][: mark.start()] for mark in re.finditer("[_. -]", parts[-1])]
+        return next(filter(None, map(self.site_named, reversed(prefixes))), None)
 
 
 def _key(path: str) -> _Key:
     """A path's parts without their case, and without a suffix, since recordings get converted."""
     *folders, name = [part for part in re.split(r"[/\\]", name_key(path)) if part != "."] or [""]
-    stem, dot, suffix = name.rpartition(".")
-    return tuple(filter(None, [*folders, stem if dot + suffix in SUFFIXES else name]))
+    return tuple(filter(None, [*folders, stem_of(name)]))
 
 
 def _columns(cells: Sequence[str]) -> dict[str, int]:
@@ -153,25 +152,17 @@ def _columns(cells: Sequence[str]) -> dict[str, int]:
 
 def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place for a message, and its cells by their roles."""
-    sheet = read_sheet(path, lambda x: "site" in _columns(x) and len(_columns(x)) > 1)
-    lines = list(sheet.lines) if sheet else []
+    lines = read_headed(path, lambda cells: "site" in _columns(cells) and len(_columns(cells)) > 1)
     if not lines:
         raise EarpostError(
             f"{path}: has no heading row with `site`, and `folder`, `file` or `latitude` beside it."
         )
-    heading = lines[0]
-    columns = _columns(heading.cells)
+    headings = lines[0][1]
+    columns = _columns(headings)
     for number, cells in lines[1:]:
-        place = f"{path} line {number}"
-        if any(cells[len(heading.cells) :]):
-            raise EarpostError(
-                f"{place}: has more cells than headings."
-                " Put quotation marks around text that holds the separator."
-            )
-        row = {role: cells[index] for role, index in columns.items() if index < len(cells)}
-        name = words(row.get("site", ""))
-        if name and name not in (["total"], ["totals"]) and cells != heading.cells:
-            yield place, row
+        row = {role: cells[index] for role, index in columns.items()}
+        if words(row["site"]) not in ([], ["total"], ["totals"]) and cells != headings:
+            yield f"{path} line {number}", row
 
 
 def _position(row: dict[str, str], place: str) -> tuple[float, float] | None:

@@ -21,7 +21,7 @@ from earpost_sim.stream import Stream
 from earpost_sim.twin.cascade import relabelled
 
 _FILTERS_S = 0.2  #: an upper bound on the decimators' delay
-_RELAY_CYCLES = 400  # to pass a block of 256 samples to both kernels
+_RELAY_CYCLES = 400  #: to pass a block of 256 samples to both kernels
 
 
 class Cascade(Stage, frozen=True, kw_only=True):
@@ -100,9 +100,8 @@ def _chain(toml: str, part: str, classes: int, weights: Weights, threshold: NDAr
         if key.startswith(f"{part}/"):
             _, index, name = key.split("/", 2)
             own[int(index)][name] = threshold if name == "threshold" else array
-    return Chain(
-        parse_recipe(toml, f"the {part}'s recipe"), tuple(map(str, range(classes))), dict(own)
-    )
+    recipe = parse_recipe(toml, f"the {part}'s recipe")
+    return Chain(recipe, tuple(map(str, range(classes))), dict(own))
 
 
 def _split(classifier: Chain) -> int:
@@ -117,6 +116,5 @@ def _delay(classifier: Chain) -> int:
     """How many samples after its own time a stored row is ready. That is half a frame, half of any
     window over the frames, and the delay of the filters."""
     silence = Stream(np.zeros(0, np.float32))
-    return classifier.run(silence, 0, _split(classifier)).first + round(
-        _FILTERS_S * classifier.recipe.rate_hz
-    )
+    rows = classifier.run(silence, 0, _split(classifier))
+    return rows.first + round(_FILTERS_S * classifier.recipe.rate_hz)

@@ -46,9 +46,8 @@ class ClipEvaluation:
 
     def mistakes(self) -> list[tuple[Clip, Verdict]]:
         """The clips that were named wrongly, from the highest score down."""
-        wrong = [
-            (c, v) for c, v in zip(self.clips, self.verdicts, strict=True) if c.label != v.label
-        ]
+        named = zip(self.clips, self.verdicts, strict=True)
+        wrong = [(clip, verdict) for clip, verdict in named if clip.label != verdict.label]
         return sorted(wrong, key=lambda each: -each[1].score)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -103,11 +102,11 @@ def evaluate_clips(
             f"the model does not know {some(unknown)}. It names {', '.join(model.classes)}. "
             "Rename those folders, move them out, or put their clips in one named background."
         )
-    verdicts = in_parallel(
-        lambda c: classifier.file(c.path, start_s=c.start_s, duration_s=c.duration_s),
-        clips,
-        "clips",
-    )
+
+    def classify(clip: Clip) -> Verdict:
+        return classifier.file(clip.path, start_s=clip.start_s, duration_s=clip.duration_s)
+
+    verdicts = in_parallel(classify, clips, "Classifying")
     clips = [replace(clip, label=known[name_key(clip.label)]) for clip in clips]
     # A classifier scores only the class that it names, so the others rank last in that clip.
     named = [[Detection(0, 0, verdict.label, verdict.score)] for verdict in verdicts]

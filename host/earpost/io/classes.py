@@ -127,14 +127,15 @@ def _spellings(
 
 def widen_points(recordings: list[Recording], findings: Findings) -> list[Recording]:
     """Give each label of no length the median length of its class."""
+    labels = [label for recording in recordings for label in recording.labels]
+    with_points = {label.name for label in labels if label.end_s == label.start_s}
+    if not with_points:
+        return recordings
     lengths = defaultdict(list)
-    for label in (label for recording in recordings for label in recording.labels):
-        lengths[label.name].append(label.end_s - label.start_s)
-    usual = {
-        name: median([length for length in all_of if length] or [POINT_S])
-        for name, all_of in lengths.items()
-        if 0 in all_of
-    }
+    for label in labels:
+        if label.end_s > label.start_s:
+            lengths[label.name].append(label.end_s - label.start_s)
+    usual = {name: median(lengths[name] or [POINT_S]) for name in sorted(with_points)}
     findings.notes += [f"Widened the point labels of {n!r} to {s:.2f} s." for n, s in usual.items()]
 
     def widen(label: Label, end_s: float) -> Label:

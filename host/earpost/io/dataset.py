@@ -105,9 +105,8 @@ class _Folder:
     def read(self, options: TableOptions, *, with_reviews: bool) -> FolderContents:
         findings = self.findings
         files = self._table_files(options)
-        has_labels = bool(findings.faults or files.suspects) or not all(
-            map(is_detections, files.tables)
-        )
+        only_detections = all(map(is_detections, files.tables))
+        has_labels = bool(findings.faults or files.suspects) or not only_detections
         reviews = [table for table in files.tables if table.is_review and with_reviews]
         tables = self._label_tables([table for table in files.tables if not table.is_review])
         if options.get("min_score") is not None and not any("score" in t.headings for t in tables):
@@ -118,37 +117,34 @@ class _Folder:
         labelling.add_labels(tables)
         by_folder = not tables and self._folders_are_classes(files, reviews)
         clips = self._clips() if by_folder else {}
-        marks = labelling.by_recording
-        marks |= {path: RecordingRows(complete=True) for path in clips}
+        rows = labelling.by_recording
+        rows |= {path: RecordingRows(complete=True) for path in clips}
         labelling.add_reviews(reviews)
-        recordings = self._labelled(marks, clips)
+        recordings = self._labelled(rows, clips)
         if not by_folder and (tables or reviews):
-            self._note_coverage(recordings, marks)
-
-        is_clips = bool(clips) or any(table.by_recording for table in tables)
-        names = (label.name for each in recordings for label in each.labels if is_clips)
-        background = next((n for n in names if name_key(n) in BACKGROUND_NAMES), None)
-        recordings = name_classes(self.path, recordings, self.wanted, marks, findings)
-        recordings = [each for each in recordings if each.labels or each.checked_spans]
-        own = {path for path, each in marks.items() if each.complete or not each.decisions}
-        recordings = self._grouped(widen_points(recordings, findings), own)
-        classes = tuple(sorted({label.name for each in recordings for label in each.labels}))
-        dataset = Dataset(
-            tuple(recordings),
-            classes,
-            is_clips,
-            tuple(findings.notes),
-            background or BACKGROUND_NAMES[0],
-        )
-        used = (*tables, *reviews)
+            self._note_coverage(recordings, rows)
+        by_clip = bool(clips) or any(table.by_recording for table in tables)
         return FolderContents(
-            dataset,
-            tuple(self.audio),
-            used,
-            tuple(findings.faults),
-            tuple(findings.lost),
-            has_labels,
+            dataset=self._dataset(recordings, rows, by_clip=by_clip),
+            audio=tuple(self.audio),
+            tables=(*tables, *reviews),
+            faults=tuple(findings.faults),
+            lost=tuple(findings.lost),
+            has_labels=has_labels,
         )
+
+    def _dataset(
+        self, recordings: list[Recording], rows: dict[Path, RecordingRows], *, by_clip: bool
+    ) -> Dataset:
+        names = (label.name for each in recordings for label in each.labels) if by_clip else ()
+        quiet = (name for name in names if name_key(name) in BACKGROUND_NAMES)
+        background = next(quiet, BACKGROUND_NAMES[0])
+        recordings = name_classes(self.path, recordings, self.wanted, rows, self.findings)
+        recordings = [each for each in recordings if each.labels or each.checked_spans]
+        own = {path for path, each in rows.items() if each.complete or not each.decisions}
+        recordings = self._grouped(widen_points(recordings, self.findings), own)
+        classes = tuple(sorted({label.name for each in recordings for label in each.labels}))
+        return Dataset(tuple(recordings), classes, by_clip, tuple(self.findings.notes), background)
 
     def _table_files(self, options: TableOptions) -> TableFiles:
         if self.path.is_dir():
@@ -173,18 +169,17 @@ class _Folder:
         timed = [table for table in chosen if not table.by_recording]
         kept = set(timed if timed or has_background else chosen)
         for table in tables:
-            if is_detections(table):
-                outcome = (
-                    "taken for labels, as there are no others" if table in kept else "left out"
-                )
-                note = f"holds earpost's own detections; {outcome}"
-            elif table.by_recording and table not in kept:
-                other = "other tables do" if timed else "the folders give the classes"
-                note = f"gives no times, and was left out, as {other}"
-            elif table.by_recording:
+            if is_detections(table) and table in kept:
+                note = "holds earpost's own detections; taken for labels, as there are no others"
+            elif is_detections(table):
+                note = "holds earpost's own detections; left out"
+            elif not table.by_recording:
+                continue
+            elif table in kept:
                 note = "gives no times, so each row labels a whole recording"
             else:
-                continue
+                other = "other tables do" if timed else "the folders give the classes"
+                note = f"gives no times, and was left out, as {other}"
             self.findings.notes.append(f"{table.path}: {note}.")
         return [table for table in tables if table in kept]
 
@@ -231,12 +226,12 @@ class _Folder:
         return {clip.path: clip for clip in clips}
 
     def _labelled(
-        self, marks: dict[Path, RecordingRows], clips: dict[Path, Recording]
+        self, rows: dict[Path, RecordingRows], clips: dict[Path, Recording]
     ) -> list[Recording]:
         recordings, all_repeats = [], 0
-        for path in sorted(marks, key=lambda path: path.parts):
+        for path in sorted(rows, key=lambda path: path.parts):
             if bare := clips.get(path) or self._recording(path):
-                recording, repeats = marks[path].applied_to(bare)
+                recording, repeats = rows[path].applied_to(bare)
                 recordings.append(recording)
                 all_repeats += repeats
         if all_repeats:

@@ -13,7 +13,8 @@ from earpost.io.fingerprints import ContentIndex, fingerprint, on_this_computer
 from earpost.io.matching import RecordingIndex, shared_folders, site_of, stem_of
 from earpost.io.reviews import ByTime, Decision, RecordingDecisions, same_span
 from earpost.io.tables import NotLabelsError, Row, Table, read_labels
-from earpost.io.tables.cells import read_head, words
+from earpost.io.tables.cells import words
+from earpost.io.tables.text import TextFile
 from earpost.wording import some
 from earpost_codegen.errors import EarpostError
 
@@ -53,7 +54,7 @@ def read_decisions(recordings: Sequence[Path], sources: Iterable[Path]) -> Decis
 
 def _review_table(path: Path) -> Table | None:
     with suppress(NotLabelsError):
-        head = read_head(path)[:4096].lower()
+        head = TextFile(path).head[:4096].lower()
         if "review" in words(head) and any(x in head for x in ("accepted", "rejected", "undone")):
             table = read_labels(path)
             return table if table.is_review else None

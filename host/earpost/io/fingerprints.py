@@ -48,6 +48,7 @@ class ContentIndex:
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = paths
         self._found: dict[str, Path | None] = {}
+        self._opened: dict[str, list[Path]] = defaultdict(list)  #: by `_beginning`
         self._named: dict[str, list[Path]] = defaultdict(list)
         for path in paths:
             self._named[file_name(path.name)].append(path)
@@ -76,10 +77,6 @@ class ContentIndex:
         return self._opened[wanted.rpartition("-")[0]]
 
     @cached_property
-    def _opened(self) -> dict[str, list[Path]]:
-        return defaultdict(list)
-
-    @cached_property
     def _unopened(self) -> dict[str, list[Path]]:
         by_size = defaultdict(list)
         for path in self._paths:
@@ -91,10 +88,7 @@ class ContentIndex:
 def _first_with(wanted: str, paths: Iterable[Path]) -> Path | None:
     for path in paths:
         with suppress(OSError):
-            if (
-                path.is_file()
-                and wanted.startswith(_beginning(path))
-                and fingerprint(path) == wanted
-            ):
+            begins_alike = path.is_file() and wanted.startswith(_beginning(path))
+            if begins_alike and fingerprint(path) == wanted:
                 return path
     return None

@@ -47,7 +47,8 @@ class RecordingIndex:
     """The recordings of a data folder, by name."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        #: Under each folder, by stem and by the name of the recording's own folder ("" for any).
+        #: For each folder, the recordings anywhere under it. Each is listed by its stem and the
+        #: name of its own folder, and again by its stem and "".
         self._under: dict[Path, dict[tuple[str, str], list[Path]]] = {}
         self._stems: set[str] = set()
         for parent, beside in groupby(paths, lambda path: path.parent):

@@ -94,6 +94,8 @@ def _restart_times(
     The table does not list the files that hold no call, so the sequence may be the files that it
     names or all those in their folders.
     """
+    if len(rows) < 2:
+        return
     firsts = {path: min(row.label.start_s for row in own) for path, own in rows.items()}
     lasts = {path: max(row.label.start_s for row in own) for path, own in rows.items()}
     named = sorted(rows, key=firsts.__getitem__)
@@ -110,8 +112,6 @@ def _restart_times(
         )
 
     afresh = [0.0] * len(named)
-    if len(named) < 2:
-        return
     readings = set(map(tuple, filter(fits, [afresh, beginnings(named), beginnings(list(infos))])))
     if len(readings) > 1:
         raise EarpostError(

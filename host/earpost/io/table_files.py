@@ -11,9 +11,9 @@ from earpost.io.findings import Findings
 from earpost.io.kinds import WORKBOOK, kind_of
 from earpost.io.matching import RecordingIndex
 from earpost.io.tables import NotLabelsError, Table, TableOptions, read_labels
-from earpost.io.tables.cells import read_head
 from earpost.io.tables.reading import has_audio_suffix
 from earpost.io.tables.rows import UnclearTimesError
+from earpost.io.tables.text import TextFile
 from earpost.wording import some
 from earpost_codegen.errors import EarpostError
 
@@ -92,25 +92,23 @@ def _account_for(
     recordings: RecordingIndex,
     findings: Findings,
 ) -> None:
+    """Name each file that was not read, and sort out those that may hold labels all the same."""
     namesakes: list[Path] = []
     others: list[Path] = []
     for path, error in unread.items():
-        text, why = "", str(error)
         is_table, is_namesake = path.suffix.lower() in TABLE_SUFFIXES, recordings.has_namesake(path)
-        if path.is_file() and not kind_of(path) and not _is_binary(path):
-            text = read_head(path)
+        kind = kind_of(path) if path.is_file() else "no file"
+        text = "" if kind or _is_binary(path) else TextFile(path).head
+        why = str(error)
         if not is_table:
             why = f"{path}: may hold labels, in a form that cannot be read. Export it as CSV."
+        reads_like_labels = (is_namesake or not is_table) and _LABEL_TEXT.search(text)
         if is_table and _LABEL_NAME.search(path.stem):
             is_fault = path.suffix == ".txt" or not found.tables
             (findings.faults if is_fault else findings.notes).append(why)
-        elif isinstance(error, UnclearTimesError) or (
-            (is_namesake or not is_table) and _LABEL_TEXT.search(text)
-        ):
+        elif isinstance(error, UnclearTimesError) or reads_like_labels:
             found.suspects[path] = why
-        elif (path.is_file() and kind_of(path) == WORKBOOK) or any(
-            map(recordings.has, set(re.split(r'[\t\r\n,;|"]+', text)))
-        ):
+        elif kind == WORKBOOK or any(map(recordings.has, set(re.split(r'[\t\n,;|"]+', text)))):
             found.possible[path] = why
         (namesakes if is_namesake else others).append(path)
     if namesakes:

@@ -2,8 +2,8 @@
 
 Labels are widened by a collar, and those that then touch form a bout. A detection is true when
 it overlaps a label and at least half of it lies in that label's bout; it finds the labels that it
-overlaps. True detections beyond one for each label found are false. Any other detection is false
-once for each 10 s that it has started, so that one long detection cannot hide many mistakes.
+overlaps. True detections beyond one for each label found are false. Any other detection counts as
+one false alarm for every 10 s of its length, rounded up, so that a long one cannot hide many.
 """
 
 from bisect import bisect_right
@@ -121,7 +121,7 @@ def sweep(labels: Iterable[Label], detections: Iterable[Detection], collar_s: fl
     bouts = _bouts(labels, collar_s)
     steps = []
     for detection in sorted(detections, key=lambda detection: -detection.score):
-        span, own = (detection.start_s, detection.end_s), bouts.get(detection.name, [])
+        span, own = detection.span, bouts.get(detection.name, [])
         # A bout that holds half of a detection holds its middle.
         index = bisect_right(own, sum(span) / 2, key=lambda bout: bout.start_s) - 1
         hits = own[index].hits(span, labels) if index >= 0 else []
@@ -173,7 +173,8 @@ class _Bout:
 
     start_s: float
     end_s: float
-    members: list[int]
+    members: list[int] = field(default_factory=list)
+    latest_ends: list[float] = field(default_factory=list)  #: of the members up to each one
     reached: set[int] = field(default_factory=set)
     claims: int = 0
 
@@ -189,7 +190,9 @@ class _Bout:
     def hits(self, span: Span, labels: Sequence[Label]) -> list[int]:
         if overlap(span, (self.start_s, self.end_s)) < (span[1] - span[0]) / 2:
             return []
-        return [i for i in self.members if overlap(span, (labels[i].start_s, labels[i].end_s)) > 0]
+        first = bisect_right(self.latest_ends, span[0])
+        last = bisect_right(self.members, span[1], key=lambda index: labels[index].start_s)
+        return [i for i in self.members[first:last] if overlap(span, labels[i].span) > 0]
 
 
 def _bouts(labels: Sequence[Label], collar_s: float) -> dict[str, list[_Bout]]:
@@ -197,7 +200,9 @@ def _bouts(labels: Sequence[Label], collar_s: float) -> dict[str, list[_Bout]]:
     for index, label in enumerate(labels):
         own = bouts.setdefault(label.name, [])
         if not own or label.start_s - collar_s > own[-1].end_s:
-            own.append(_Bout(label.start_s - collar_s, label.end_s + collar_s, []))
-        own[-1].end_s = max(own[-1].end_s, label.end_s + collar_s)
-        own[-1].members.append(index)
+            own.append(_Bout(label.start_s - collar_s, label.end_s + collar_s))
+        bout = own[-1]
+        bout.end_s = max(bout.end_s, label.end_s + collar_s)
+        bout.members.append(index)
+        bout.latest_ends.append(max([label.end_s, *bout.latest_ends[-1:]]))
     return bouts

@@ -93,10 +93,8 @@ class Presence:
         sums = []
         for column in self._occurring:
             order = np.argsort(-self.scores[:, column])
-            falling, holders = (
-                -self.scores[order, column],
-                np.flatnonzero(self.holds[order, column]),
-            )
+            falling = -self.scores[order, column]
+            holders = np.flatnonzero(self.holds[order, column])
             last_tied = np.searchsorted(falling, falling[holders], "right") - 1
             own = weights[:, order[holders]]
             hits = own.cumsum(axis=1)[:, np.searchsorted(holders, last_tied, "right") - 1]

@@ -43,7 +43,8 @@ class TimedDetections:
 
 @dataclass(frozen=True)
 class Observations:
-    sites: Sequence[str]  #: `Listening` and `Calls` number sites and classes as these lists do
+    #: `listening` and `calls` give sites and classes by their places in these two lists.
+    sites: Sequence[str]
     classes: Sequence[str]
     positions: dict[str, tuple[float, float] | None]
     zone: tzinfo | None  #: without one, each stretch keeps its own offset

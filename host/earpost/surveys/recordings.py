@@ -99,14 +99,13 @@ def observe_recordings(
         "standing": texts(["unjudged", "confirmed"])[confirmed.astype(int)],
         "detector": np.broadcast_to(texts([detector_name(model)]), len(made)),
     }
+    duration_s = np.array([each.duration_s for each in recordings])
     effort = {
         "site": texts(names)[site],
         "file": files,
         "local_start": time_texts(start, offset),
-        "duration_s": np.array([each.duration_s for each in recordings]).round(3),
-        "heard_s": np.nan_to_num([each.duration_s - each.unheard_s for each in recordings]).round(
-            3
-        ),
+        "duration_s": duration_s.round(3),
+        "heard_s": np.nan_to_num(duration_s - [each.unheard_s for each in recordings]).round(3),
         "detections": np.bincount(owner, minlength=len(paths)),
         "note": texts([_note(found, path, at) for path, at in zip(paths, start, strict=True)]),
     }

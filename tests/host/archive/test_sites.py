@@ -63,7 +63,7 @@ def test_positions_are_read_as_people_type_them(tmp_path):
         ("site,lat,lon\nnorth,136,1\n", "line 2: '136' is no position"),
         ("site,lat,lon\nnorth,1,1\nNorth,2,1\n", "line 3: gives north a second position"),
         ("site,folder\nA,north\nB,north\n", "line 3: puts 'north' at B"),
-        ("site,lat,lon\nnorth,1,5,36,5\n", "more cells than headings"),
+        ("site,lat,lon\nnorth,1,5,36,5\n", "has 5 cells under 3 headings"),
         ("site,folder\nA,east\n", "names none of the recordings"),
         ("a,b\n1,2\n", "has no heading row"),
     ],

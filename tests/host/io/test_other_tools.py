@@ -7,7 +7,6 @@ import pytest
 
 from earpost.annotations import Label, SpanSet
 from earpost.io.dataset import load_dataset
-from earpost.io.tables import cells
 from earpost_codegen.errors import EarpostError
 from support.cli import earpost
 from support.recordings import noise, save
@@ -265,6 +264,6 @@ def test_a_long_table_takes_little_memory_for_each_row_and_a_longer_is_refused(
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 700 * len(rows)
-    monkeypatch.setattr(cells, "MAX_LINES", 7000)
+    monkeypatch.setattr("earpost.io.tables.text.MAX_LINES", 7000)
     with pytest.raises(EarpostError, match="over 7,000 lines"):
         load_dataset(tmp_path)

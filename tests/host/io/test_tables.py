@@ -102,6 +102,12 @@ def test_stray_quotation_marks_swallow_no_rows(tmp_path):
     ]
 
 
+def test_an_accented_heading_is_known_wherever_a_long_table_has_its_accents(tmp_path):
+    for shift in ("", " "):
+        text = f"début,fin,espèce{shift}\n" + f"1,2,{'é' * 9000}\n" * 4
+        assert len(read(tmp_path, text)) == 4
+
+
 def test_a_table_of_dates_is_not_labels(tmp_path):
     with pytest.raises(NotLabelsError):
         read(tmp_path, "site,start,end\nA,2024-01-02,2024-03-04\n")

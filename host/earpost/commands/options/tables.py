@@ -23,7 +23,7 @@ _OPTIONS = (
         callback=_columns,
         metavar="ROLE=HEADING",
         help="Name a column of the tables, as in start=t0 or low=f1:kHz. The roles are file, "
-        "folder, start, end, duration, label, low, high, verdict and score. Repeatable.",
+        "folder, start, end, offset, duration, label, low, high, verdict and score. Repeatable.",
     ),
     click.option(
         "--min-score",

@@ -99,7 +99,8 @@ class AudioLayout:
 
     def excerpts(self, count: int, frames: int) -> Iterator[Block]:
         """Up to `count` stretches spread over the recording, as (frames, channels) of floats."""
-        if self.container == "MP3":  # its decoder complains aloud after a seek
+        # A short recording is read whole, and MP3's decoder complains aloud after a seek.
+        if self.frames <= count * frames or self.container == "MP3":
             yield from map(as_floats, self.decode(0, min(self.frames, count * frames), frames))
             return
         for first in excerpt_starts(self.frames, count, frames):

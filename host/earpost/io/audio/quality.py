@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from earpost.annotations import Span
+from earpost.annotations import Span, total_s
 from earpost.io.audio.formats import examine
 from earpost.io.audio.reading import AudioInfo
 from earpost.io.audio.recorder import AUDIOMOTH_HIGH_PASS_HZ, blocks_infrasound, stated_filter_hz
@@ -105,7 +105,7 @@ def constant_spans(block: Decoded, first: int, rate_hz: int) -> Iterator[Span]:
 
 def not_heard(spans: Sequence[Span]) -> str:
     places = some(f"{start_s:.1f} to {end_s:.1f} s" for start_s, end_s in spans)
-    return f"{length(sum(end_s - start_s for start_s, end_s in spans))} is not heard ({places})"
+    return f"{length(total_s(spans))} is not heard ({places})"
 
 
 def gather(findings: Mapping[Path, Iterable[str]]) -> list[str]:

@@ -38,11 +38,10 @@ class Clock:
     def at(self, offset_s: float) -> str:
         """The time in ISO 8601. Seconds are added in UTC, so a change of summer time is right."""
         zone, elapsed = self.start.tzinfo, timedelta(seconds=round(offset_s, 3))
-        time = (
-            (self.start.astimezone(UTC) + elapsed).astimezone(zone)
-            if zone
-            else self.start + elapsed
-        )
+        if zone:
+            time = (self.start.astimezone(UTC) + elapsed).astimezone(zone)
+        else:
+            time = self.start + elapsed
         return time.isoformat(timespec="milliseconds")
 
 
@@ -69,8 +68,12 @@ def parse_zone(text: str) -> tzinfo:
 
 def as_zone(zone: str | tzinfo | None) -> tzinfo | None:
     """A zone that a user gave, in whichever form."""
+    if not zone:
+        return None
+    if isinstance(zone, tzinfo):
+        return zone
     try:
-        return (parse_zone(zone) if zone else None) if isinstance(zone, str) else zone
+        return parse_zone(zone)
     except (ValueError, KeyError, OSError) as error:
         raise EarpostError(f"{zone!r} is no zone like Africa/Nairobi or +03:00.") from error
 

@@ -147,6 +147,11 @@ def candidates(headings: Sequence[str], named: Mapping[str, str]) -> dict[str, l
     return {role: columns for role, columns in (found | given).items() if columns}
 
 
+def is_timed(roles: Mapping[str, object]) -> bool:
+    """Whether columns with these roles give each row a start and an end."""
+    return bool(roles.keys() & {"start", "offset"} and roles.keys() & {"end", "duration"})
+
+
 @lru_cache(1024)
 def _name_and_unit(heading: str) -> tuple[str, str]:
     parts = words(re.sub(r"(?i)(h+:)?m+:s+(\.[s0]+)?", "", heading))

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
+from earpost.io.tables.body import Body
 from earpost.io.tables.cells import name_key
-from earpost.io.tables.columns import BOOKKEEPING, NOT_LABELS, SECONDS, TIMES, Column
-from earpost.io.tables.numbers import is_number
+from earpost.io.tables.columns import BOOKKEEPING, NOT_LABELS, SECONDS, TIMES, Column, is_timed
+from earpost.io.tables.numbers import is_number, parse_number
 from earpost.io.tables.verdicts import Answer, answer_of, answers_in, is_blank, is_outright
 from earpost.wording import some
 from earpost_codegen.errors import EarpostError
@@ -23,24 +24,17 @@ _GENERIC = ("label", "labels", "class", "annotation", "annotations", "event", "s
 class Layout:
     """The roles of a table's columns.
 
-    `cells` counts the values in each column. `found` holds the columns that the headings suggest
-    for each role, and `named` the roles that the user has settled. `windows` is true if the rows
-    are of one length, as when a program has cut the recordings into pieces.
+    `named` holds the roles that the user has settled. `is_recording` says whether a cell names one.
     """
 
     def __init__(
-        self,
-        path: Path,
-        headings: Sequence[str],
-        cells: Sequence[Counter[str]],
-        found: Mapping[str, Sequence[Column]],
-        named: Mapping[str, object],
-        *,
-        windows: bool,
-        is_recording: Callable[[str], bool],
+        self, body: Body, named: Mapping[str, object], is_recording: Callable[[str], bool]
     ) -> None:
-        self.path, self._cells, self._named = path, cells, named
-        self.windows = windows
+        found, headings = body.found, body.headings
+        self.path, self._cells, self._named = body.path, body.counts, named
+        self.timed = is_timed(found)  #: otherwise each row is about a whole recording
+        #: Whether the rows are of one length, as when a program has cut the recordings into pieces.
+        self.windows = _are_windows(body)
         self.notes: list[str] = []
         self.columns = {role: self._likeliest(role, each) for role, each in found.items()}
         #: A column for each class, by the class's name, where the table has no column of labels.
@@ -48,10 +42,7 @@ class Layout:
         self.classes_are_scores = False
         taken = {column.index for columns in found.values() for column in columns}
         self._spare = [Column(i, text) for i, text in enumerate(headings) if i not in taken]
-        verdict = self.columns.get("verdict")
-        self.is_review = bool(verdict and verdict.key == "review") and (
-            "decided" in found or any(name_key(c) in REVIEW_WORDS for c in self._values("verdict"))
-        )
+        self.is_review = self._is_review()
         if "file" not in named:
             self._choose_file([*found.get("file", ()), *found.get("path", ())], is_recording)
         if "score" in self.columns and not self._holds_numbers(self.columns["score"]):
@@ -62,6 +53,10 @@ class Layout:
             self._choose_verdict(found.get("verdict", ()))
         if "label" not in named:
             self._choose_label(found.get("label", ()))
+
+    def indices(self, *roles: str) -> list[int]:
+        """The places of those of the roles that the table has."""
+        return [self.columns[role].index for role in roles if role in self.columns]
 
     def answers(self, column: Column) -> dict[str, Answer]:
         """What each value in a column of verdicts means."""
@@ -91,8 +86,12 @@ class Layout:
             and column not in self.classes.values()
         ]
 
-    def _values(self, role: str) -> Counter[str]:
-        return self._cells[self.columns[role].index]
+    def _is_review(self) -> bool:
+        verdict = self.columns.get("verdict")
+        if not verdict or verdict.key != "review":
+            return False
+        cells = self._cells[verdict.index]
+        return "decided" in self.columns or any(name_key(cell) in REVIEW_WORDS for cell in cells)
 
     def _answers_in(self, column: Column) -> set[Answer]:
         return answers_in(self._cells[column.index])
@@ -161,10 +160,9 @@ class Layout:
                 return
         for column in flags:
             if self._answers_in(column) >= {"present", "absent"} and column.key != "annotation":
-                question = (
-                    f"{self.path}: the column {column.heading!r} may say which rows are calls."
-                )
-                remedy = f"If it does, give --column verdict={column.heading!r}"
+                heading = repr(column.heading)
+                question = f"{self.path}: the column {heading} may say which rows are calls."
+                remedy = f"If it does, give --column verdict={heading}"
                 if column in labels:
                     raise EarpostError(f"{question} {remedy}. If not, give --column verdict=.")
                 self.notes.append(f"{question} It was ignored. {remedy}.")
@@ -176,9 +174,8 @@ class Layout:
         denying = [column for column in flags if "absent" in self._answers_in(column)]
         outright = [column for column in flags if is_outright(self._cells[column.index])]
         ticked_here_and_there = len(flags) == 1 and "" in self._cells[flags[0].index]
-        if not (denying or self.windows) and (
-            texts or ticked_here_and_there or "verdict" in self.columns
-        ):
+        may_be_remarks = texts or ticked_here_and_there or "verdict" in self.columns
+        if may_be_remarks and not (denying or self.windows):
             flags = []
         if texts and (self.windows or len(outright) > 1) and flags:
             texts = []
@@ -209,3 +206,18 @@ class Layout:
         counts = self._cells[column.index]
         texts = sum(count for cell, count in counts.items() if cell and not is_number(cell))
         return 2 * texts > counts.total() and not NOT_LABELS.search(column.key)
+
+
+def _are_windows(body: Body) -> bool:
+    """Whether the first rows are pieces of one length, most of which follow on one another."""
+
+    def times(role: str) -> list[float]:
+        cells = islice(body.column(body.found[role][0].index), 50)
+        return [parse_number(cell.replace(",", "."), ".", "", SECONDS) for cell in cells]
+
+    with suppress(ValueError, KeyError):
+        starts, ends = times("start"), times("end")
+        lengths = Counter(round(end - start, 2) for start, end in zip(starts, ends, strict=True))
+        following = sum(starts[i - 1] < starts[i] <= ends[i - 1] for i in range(1, len(starts)))
+        return len(starts) > 1 and min(max(lengths.values()), following) >= len(starts) / 2
+    return False

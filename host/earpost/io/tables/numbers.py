@@ -6,8 +6,13 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 _CELL = re.compile(r"([+-]?[\d.,:' ]*\d[.,]?(?:e[+-]?\d+)?) ?([a-z]*)", re.ASCII)
-_PLAIN = re.compile(r"[0-9]{1,20}(\.[0-9]*)?")
+#: By the decimal mark, the numbers that need no further thought.
+_PLAIN = {mark: re.compile(rf"[0-9]{{1,20}}([{mark}][0-9]*)?") for mark in ".,"}
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+class LineError(Exception):
+    """What is wrong with a line of a table. Whoever catches it adds the file and the line."""
 
 
 def _parts(cell: str) -> re.Match[str] | None:
@@ -17,7 +22,7 @@ def _parts(cell: str) -> re.Match[str] | None:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_PLAIN.fullmatch(cell) or _parts(cell))
+    return bool(_PLAIN["."].fullmatch(cell) or _parts(cell))
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
@@ -45,8 +50,8 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
 
 def parse_number(cell: str, mark: str | None, unit: str, units: Mapping[str, float]) -> float:
     """A cell's value in seconds or hertz. The ValueError's text says what is wrong with it."""
-    if mark == "." and unit in units and _PLAIN.fullmatch(cell):
-        return float(cell) * units[unit]
+    if mark and unit in units and _PLAIN[mark].fullmatch(cell):
+        return float(cell.replace(",", ".")) * units[unit]
     match = _parts(cell)
     if not match:
         raise ValueError("is not a number. Give seconds from the start of the recording")
@@ -60,6 +65,14 @@ def parse_number(cell: str, mark: str | None, unit: str, units: Mapping[str, flo
             raise ValueError("is not a time. Write seconds, M:SS or H:MM:SS")
         return value + sum(int(part) * 60**place for place, part in enumerate(larger[::-1], 1))
     return value * units[unit]
+
+
+def plain_number(cell: str, mark: str | None, heading: str) -> float:
+    """The value of a cell that has no unit, such as a score."""
+    try:
+        return parse_number(cell, mark, "", {"": 1.0})
+    except ValueError as error:
+        raise LineError(f"{heading} {cell[:40]!r} is not a number.") from error
 
 
 def _decimal(text: str, mark: str | None) -> float:

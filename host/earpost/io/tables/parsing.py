@@ -2,34 +2,157 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
+from math import inf
 from pathlib import PureWindowsPath
-from typing import cast
 
 from earpost.annotations import BACKGROUND_NAMES, Label, Span
-from earpost.io.tables.cells import Line, name_key
+from earpost.io.tables.body import Body
+from earpost.io.tables.cells import name_key
+from earpost.io.tables.claims import Claims, class_name
 from earpost.io.tables.columns import HERTZ, SECONDS, TIMES, Column
-from earpost.io.tables.layout import REVIEW_WORDS, Layout
-from earpost.io.tables.numbers import is_number, parse_number
+from earpost.io.tables.layout import Layout
+from earpost.io.tables.numbers import LineError, is_number, parse_number, plain_number
 from earpost.io.tables.rows import ReviewCells, Row, Table, Verdict
-from earpost.io.tables.verdicts import Answer, is_blank, is_outright
+from earpost.io.tables.verdicts import is_blank
 from earpost_codegen.errors import EarpostError
 
-#: A row that scores under this share of the least score is background, and not just doubtful.
-BACKGROUND_SHARE = 0.2
-_VERDICTS: dict[Answer, Verdict] = {"present": "", "absent": "rejected", "unknown": "unjudged"}
-_PLAIN = {"": 1.0}
-_Band = tuple[float | None, float | None]
-_NO_BAND: _Band = None, None
+_FILE_ROLES = ("file", "path", "folder")
+_REVIEW_ROLES = (
+    *("decided", "fingerprint", "offered_class", "offered_as"),
+    *("offered_start", "offered_end", "weight"),
+)
 
 
-@lru_cache(4096)
-def _class_name(cell: str) -> str:
-    return "" if is_blank(cell) else " ".join(cell.split())
+class RowParser:
+    """`mark` is the table's decimal mark. If it has no times, every label has the span (0, 0)."""
+
+    def __init__(self, layout: Layout, mark: str | None, min_score: float | None) -> None:
+        self.layout, self.columns, self.mark = layout, layout.columns, mark
+        self.claims = Claims(layout, mark, min_score)
+        self.names_files = "file" in self.columns or "path" in self.columns
+        self._band = lru_cache(64)(self._new_band)  # a detector gives every row the same band
+
+    def table(self, body: Body) -> Table:
+        layout, columns = self.layout, self.columns
+        rows, quiet = self._rows(body)
+        if "selection" in columns and "view" in columns:
+            rows = _one_for_each_selection(rows, body, columns["selection"], columns["view"])
+        if not layout.timed:
+            quiet = [row.file for row in rows]
+            rows = list(self._by_recording(rows))
+        headings = {role: column.heading for role, column in columns.items()}
+        if layout.classes:
+            role = "score" if layout.classes_are_scores else "classes"
+            headings[role] = ", ".join(column.heading for column in layout.classes.values())
+        return Table(
+            layout.path,
+            "spreadsheet",
+            tuple(rows),
+            headings,
+            quiet=tuple(quiet),
+            notes=(*layout.notes, *self.claims.notes_on(rows)),
+            band_unit=columns["high"].unit if "high" in columns else "",
+            by_recording=not layout.timed,
+            partial=layout.is_review or (layout.timed and self.claims.are_partial(rows)),
+            is_review=layout.is_review,
+        )
+
+    def _rows(self, body: Body) -> tuple[list[Row], list[str]]:
+        """The rows, and the recordings that a line with no times lists as holding no call."""
+
+        def cells(*roles: str) -> Iterator[tuple[str, ...]]:
+            return body.cells(map(self.columns.get, roles))
+
+        timed, is_review = self.layout.timed, self.layout.is_review
+        rows, quiet = [], []
+        for number, names, times, edges, claimed, reviewed in zip(
+            body.numbers,
+            cells(*_FILE_ROLES),
+            cells(*TIMES),
+            cells("low", "high"),
+            body.cells(self.claims.columns),
+            cells(*_REVIEW_ROLES),
+            strict=False,
+        ):
+            try:
+                file = _whole_name(*names)
+                if timed and all(map(is_blank, times)):
+                    _check_holds_no_call(self.claims.of(claimed))
+                    quiet += [file] if file else []
+                    continue
+                if self.names_files and not file:
+                    raise LineError("names no recording. Fill in the file on every row.")
+                start_s, end_s = self._span(*times) if timed else (0.0, 0.0)
+                low_hz, high_hz = self._band(*edges)
+                for name, verdict in self.claims.of(claimed):
+                    is_decision = is_review and verdict not in ("", "checked")
+                    review = self._review_cells(reviewed) if is_decision else None
+                    label = Label(start_s, end_s, name, low_hz, high_hz)
+                    rows.append(Row(number, file, label, verdict, review))
+            except LineError as error:
+                raise EarpostError(f"{self.layout.path} line {number}: {error}") from error
+        return rows, quiet
+
+    def _number(self, role: str, cell: str, units: Mapping[str, float] = SECONDS) -> float:
+        column = self.columns[role]
+        try:
+            return parse_number(cell, self.mark, column.unit, units)
+        except ValueError as error:
+            raise LineError(f"{column.heading} {cell[:40]!r} {error}.") from error
+
+    def _span(self, start: str, end: str, offset: str, duration: str) -> Span:
+        columns, seconds = self.columns, self._number
+        start_s = seconds("offset", offset) if "offset" in columns else seconds("start", start)
+        if "end" not in columns or ("start" not in columns and "duration" in columns):
+            end_s = start_s + seconds("duration", duration)
+        elif "offset" in columns and "start" in columns:
+            end_s = start_s + seconds("end", end) - seconds("start", start)
+        else:
+            end_s = seconds("end", end)
+        if not 0 <= start_s <= end_s < inf:
+            raise LineError(
+                f"runs from {start_s:g} s to {end_s:g} s. Give a start from 0 and an end after it."
+            )
+        return round(start_s, 9), round(end_s, 9)
+
+    def _new_band(self, low: str, high: str) -> tuple[float | None, float | None]:
+        if is_number(low) and is_number(high):
+            # Audacity writes -1 for an edge that was not set.
+            low_hz = max(self._number("low", low, HERTZ), 0.0)
+            high_hz = self._number("high", high, HERTZ)
+            if high_hz > low_hz:
+                return low_hz, high_hz
+        return None, None
+
+    def _review_cells(self, cells: Sequence[str]) -> ReviewCells:
+        decided, fingerprint, offered_class, offered_as, start, end, weight = cells
+        span = None
+        if start and end:
+            span = self._number("offered_start", start), self._number("offered_end", end)
+        return ReviewCells(
+            _decision_time(decided),
+            sys.intern(fingerprint.lower()),
+            class_name(offered_class),
+            span,
+            name_key(offered_as) == "label",
+            plain_number(weight, self.mark, self.columns["weight"].heading) if weight else 0.0,
+        )
+
+    def _by_recording(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """A cell may list several classes. A blank one says that the recording holds no call."""
+        blank_is_background = "label" in self.columns or "guess" in self.columns
+        for row in rows:
+            if row.verdict in ("rejected", "checked"):
+                continue
+            names = [row.label.name] if self.layout.classes else re.split("[;,|]", row.label.name)
+            for name in map(str.strip, names):
+                if name or row.verdict or not blank_is_background:
+                    yield row._replace(label=replace(row.label, name=name))
 
 
 @lru_cache(4096)
@@ -42,242 +165,46 @@ def _whole_name(name: str, path: str, folder: str) -> str:
     return path or name
 
 
-class RowParser:
-    """`mark` is the table's decimal mark. If it is not `timed`, every label has the span (0, 0)."""
+def _check_holds_no_call(claims: Iterable[tuple[str, Verdict]]) -> None:
+    for name, verdict in claims:
+        if name and not verdict and name_key(name) not in BACKGROUND_NAMES:
+            raise LineError("has a label and no times. Give its start and end.")
 
-    def __init__(
-        self, layout: Layout, mark: str | None, min_score: float | None, *, timed: bool
-    ) -> None:
-        self.layout, self.columns, self.mark, self.timed = layout, layout.columns, mark, timed
-        scored = layout.classes_are_scores or ("score" in self.columns and not layout.is_review)
-        self.min_score = min_score if scored else None
-        if layout.classes_are_scores and min_score is None:
-            raise EarpostError(
-                f"{layout.path}: seems to hold a score for each class in each piece of audio."
-                " Give --min-score to say which pieces are calls, or --column label= if all are."
-            )
-        judging = [] if layout.classes_are_scores else list(layout.classes.values())
-        if "verdict" in self.columns and not layout.is_review:
-            judging.append(self.columns["verdict"])
-        self.answers = {column.index: layout.answers(column) for column in judging}
-        self._last_band = ("", ""), _NO_BAND
-        self.time_roles = [role for role in TIMES if role in self.columns and timed]
 
-    def table(self, lines: Iterable[Line]) -> Table:
-        layout, columns = self.layout, self.columns
-        names_files = "file" in columns or "path" in columns
-        rows: list[Row] = []
-        quiet = []
-        places: dict[object, int] = {}
-        for line in lines:
-            name, path = self._cell(line, "file"), self._cell(line, "path")
-            file = _whole_name(name, path, self._cell(line, "folder"))
-            if self.timed and all(is_blank(self._cell(line, role)) for role in self.time_roles):
-                self._check_holds_no_call(line)
-                quiet += [file] if file else []
-                continue
-            if names_files and not file:
-                raise self._error(line, "names no recording. Fill in the file on every row.")
-            start_s, end_s = self._span(line) if self.timed else (0.0, 0.0)
-            low_hz, high_hz = self._band(line)
-            for name, verdict in self._claims(line):
-                label = Label(start_s, end_s, name, low_hz, high_hz)
-                is_decision = layout.is_review and verdict not in ("", "checked")
-                review = self._review_cells(line) if is_decision else None
-                row = Row(line.number, file, label, verdict, review)
-                if "view" in columns and "selection" in columns:
-                    self._add_selection(line, row, rows, places)
-                else:
-                    rows.append(row)
-        if not self.timed:
-            quiet = [row.file for row in rows]
-            rows = list(self._by_recording(rows))
-        headings = {role: column.heading for role, column in columns.items()}
-        if layout.classes:
-            role = "score" if layout.classes_are_scores else "classes"
-            headings[role] = ", ".join(column.heading for column in layout.classes.values())
-        self._note_unjudged(rows)
-        return Table(
-            layout.path,
-            "spreadsheet",
-            tuple(rows),
-            headings,
-            quiet=tuple(quiet),
-            notes=tuple(layout.notes),
-            band_unit=columns["high"].unit if "high" in columns else "",
-            by_recording=not self.timed,
-            partial=layout.is_review or (self.timed and self._is_partial(rows)),
-            is_review=layout.is_review,
+def _decision_time(cell: str) -> str:
+    """The time in UTC and in one form, because the times of decisions are compared as text."""
+    if cell and not re.match(r"\d{4}-\d\d", cell):
+        raise LineError(
+            f"the time of the decision, {cell[:40]!r}, is not like 2027-03-01T04:05:06Z."
+            " Use the table as the review page saved it."
         )
+    with suppress(ValueError, OverflowError):
+        time = datetime.fromisoformat(cell.upper())
+        time = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+        return f"{time.isoformat(timespec='milliseconds')}Z"
+    return cell
 
-    def _is_partial(self, rows: Iterable[Row]) -> bool:
-        """A detector's judged candidates leave out the calls that it missed. A table of windows,
-        or of ones and zeros, says itself which time is background."""
-        layout = self.layout
-        if "verdict" in self.columns and "score" in self.columns and self.min_score is None:
-            return True
-        answers = (self.answers.get(column.index, ()) for column in layout.classes.values())
-        lists_background = layout.windows or (layout.classes and not any(map(is_outright, answers)))
-        return bool(lists_background) and any(
-            row.verdict in ("checked", "rejected") for row in rows
-        )
 
-    def _note_unjudged(self, rows: Iterable[Row]) -> None:
-        """Say how to take a detector's word for the rows that nobody has judged."""
-        if self.min_score is not None or not any(row.verdict == "unjudged" for row in rows):
-            return
-        opening = f"{self.layout.path}: has rows that nobody has confirmed."
-        if "score" in self.columns:
-            self.layout.notes.append(f"{opening} --min-score takes those that score enough.")
-        elif guess := self.columns.get("guess"):
-            self.layout.notes.append(f"{opening} --label-column {guess.heading!r} takes them all.")
-
-    def _cell(self, line: Line, role: str) -> str:
-        column = self.columns.get(role)
-        return line.cells[column.index] if column else ""
-
-    def _number(self, line: Line, column: Column, units: Mapping[str, float]) -> float:
-        cell = line.cells[column.index]
-        try:
-            return parse_number(cell, self.mark, "" if units is _PLAIN else column.unit, units)
-        except ValueError as error:
-            why = "is not a number" if units is _PLAIN else error
-            raise self._error(line, f"{column.heading} {cell[:40]!r} {why}.") from error
-
-    def _seconds(self, line: Line, role: str) -> float:
-        return self._number(line, self.columns[role], SECONDS)
-
-    def _error(self, line: Line, problem: str) -> EarpostError:
-        return EarpostError(f"{self.layout.path} line {line.number}: {problem}")
-
-    def _check_holds_no_call(self, line: Line) -> None:
-        for name, verdict in self._claims(line):
-            if name and not verdict and name_key(name) not in BACKGROUND_NAMES:
-                raise self._error(line, "has a label and no times. Give its start and end.")
-
-    def _span(self, line: Line) -> Span:
-        columns = self.columns
-        start = self._seconds(line, "offset" if "offset" in columns else "start")
-        if "end" not in columns or ("start" not in columns and "duration" in columns):
-            end = start + self._seconds(line, "duration")
-        elif "offset" in columns and "start" in columns:
-            end = start + self._seconds(line, "end") - self._seconds(line, "start")
-        else:
-            end = self._seconds(line, "end")
-        if start < 0 or end < start:
-            raise self._error(
-                line,
-                f"runs from {start:g} s to {end:g} s. Give a start from 0 and an end after it.",
-            )
-        return round(start, 9), round(end, 9)
-
-    def _band(self, line: Line) -> _Band:
-        cells = self._cell(line, "low"), self._cell(line, "high")
-        if cells != self._last_band[0]:  # A detector gives every row the same band.
-            self._last_band = (
-                cells,
-                self._new_band(line) if all(map(is_number, cells)) else _NO_BAND,
-            )
-        return self._last_band[1]
-
-    def _new_band(self, line: Line) -> _Band:
-        # Audacity writes -1 for an edge that was not set.
-        low = max(self._number(line, self.columns["low"], HERTZ), 0.0)
-        high = self._number(line, self.columns["high"], HERTZ)
-        return (low, high) if high > low else _NO_BAND
-
-    def _claims(self, line: Line) -> list[tuple[str, Verdict]]:
-        """Each class that a line speaks of, with what it says of it."""
-        name = _class_name(self._cell(line, "label"))
-        if self.layout.is_review:
-            word = name_key(self._cell(line, "verdict"))
-            if word and word not in REVIEW_WORDS:
-                raise self._error(line, f"Review is {word!r}. Write accepted, rejected or checked.")
-            return [(name, cast(Verdict, word))]
-        judged: Verdict | None = None
-        if column := self.columns.get("verdict"):
-            judged = _VERDICTS[self.answers[column.index][line.cells[column.index]]]
-        if self.layout.classes and not judged:
-            claims = [(name, self._in_column(line, c)) for name, c in self.layout.classes.items()]
-            return [claim for claim in claims if claim[1] != "checked"] or [("", "checked")]
-        if "guess" in self.columns:
-            if name:
-                return [(name, judged or "")]
-            if "label" in self.columns and not judged and self.min_score is None:
-                return [("", "unjudged" if judged is None else judged)]
-            name = _class_name(self._cell(line, "guess"))
-        if self.min_score is not None and judged in (None, "unjudged") and "score" in self.columns:
-            return [(name, self._by_score(line, self.columns["score"]))]
-        return [(name, judged or "")]
-
-    def _in_column(self, line: Line, column: Column) -> Verdict:
-        if self.layout.classes_are_scores:
-            return self._by_score(line, column)
-        answer = self.answers[column.index][line.cells[column.index]]
-        return "checked" if answer == "absent" else _VERDICTS[answer]
-
-    def _by_score(self, line: Line, column: Column) -> Verdict:
-        if is_blank(line.cells[column.index]):
-            return "unjudged"
-        score, least = self._number(line, column, _PLAIN), self.min_score or 0.0
-        if score >= least:
-            return ""
-        return "checked" if score < BACKGROUND_SHARE * least else "unjudged"
-
-    def _review_cells(self, line: Line) -> ReviewCells:
-        decided = self._cell(line, "decided")
-        if decided and not re.match(r"\d{4}-\d\d", decided):
-            raise self._error(
-                line,
-                f"the time of the decision, {decided[:40]!r}, is not like 2027-03-01T04:05:06Z."
-                " Use the table as the review page saved it.",
-            )
-        with suppress(
-            ValueError, OverflowError
-        ):  # Times are compared as text, so all need one form.
-            time = datetime.fromisoformat(decided.upper())
-            time = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
-            decided = f"{time.isoformat(timespec='milliseconds')}Z"
-        span, weight = None, 0.0
-        if self._cell(line, "offered_start") and self._cell(line, "offered_end"):
-            span = self._seconds(line, "offered_start"), self._seconds(line, "offered_end")
-        if self._cell(line, "weight"):
-            weight = self._number(line, self.columns["weight"], _PLAIN)
-        return ReviewCells(
-            decided,
-            sys.intern(self._cell(line, "fingerprint").lower()),
-            _class_name(self._cell(line, "offered_class")),
-            span,
-            name_key(self._cell(line, "offered_as")) == "label",
-            weight,
-        )
-
-    def _add_selection(
-        self, line: Line, row: Row, rows: list[Row], places: dict[object, int]
-    ) -> None:
-        """Raven lists a selection once for each view, and the waveform's has no frequencies."""
-        selection = self._cell(line, "selection") or line.number
-        place = places.setdefault((selection, row.file), len(rows))
-        if place < len(rows):
-            first = rows[place]
+def _one_for_each_selection(
+    rows: list[Row], body: Body, selection: Column, view: Column
+) -> list[Row]:
+    """Raven lists a selection once for each view, and the waveform's has no frequencies."""
+    if len(body.counts[view.index]) < 2:
+        return rows
+    cells = dict(zip(body.numbers, body.cells([selection, view]), strict=False))
+    kept: list[Row] = []
+    places: dict[object, int] = {}
+    for row in rows:
+        number, view_name = cells[row.line]
+        key = number or row.line, row.file
+        if key in places:
+            first = kept[places[key]]
             names = {first.label.name, row.label.name} - {""}
-            if len(names) < 2 and (first.label.span, first.verdict) == (
-                row.label.span,
-                row.verdict,
-            ):
-                kept = first if "waveform" in self._cell(line, "view").lower() else row
-                rows[place] = kept._replace(label=replace(kept.label, name="".join(names)))
-                return
-            places[selection, row.file] = len(rows)
-        rows.append(row)
-
-    def _by_recording(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """A cell may list several classes. A blank one says that the recording holds no call."""
-        blank_is_background = "label" in self.columns or "guess" in self.columns
-        for row in rows:
-            if row.verdict in ("rejected", "checked"):
+            is_alike = first.label.span == row.label.span and first.verdict == row.verdict
+            if is_alike and len(names) < 2:
+                best = first if "waveform" in view_name.lower() else row
+                kept[places[key]] = best._replace(label=replace(best.label, name="".join(names)))
                 continue
-            names = [row.label.name] if self.layout.classes else re.split("[;,|]", row.label.name)
-            for name in map(str.strip, names):
-                if name or row.verdict or not blank_is_background:
-                    yield row._replace(label=replace(row.label, name=name))
+        places[key] = len(kept)
+        kept.append(row)
+    return kept

@@ -2,28 +2,25 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
 from earpost.io.audio.reading import SUFFIXES
 from earpost.io.tables import unheaded
-from earpost.io.tables.cells import Line, NotLabelsError, Sheet, read_head, read_sheet, words
-from earpost.io.tables.columns import SECONDS, TIMES, UNITS, Column, candidates, named_columns
+from earpost.io.tables.body import Body
+from earpost.io.tables.cells import Line, Sheet, find_sheet, words
+from earpost.io.tables.columns import TIMES, candidates, is_timed, named_columns
 from earpost.io.tables.layout import Layout
-from earpost.io.tables.numbers import decimal_mark, is_number, parse_number
+from earpost.io.tables.numbers import decimal_mark, is_number
 from earpost.io.tables.parsing import RowParser
 from earpost.io.tables.rows import Kind, Table, TableOptions, UnclearTimesError
+from earpost.io.tables.text import NotLabelsError, TextFile
 from earpost.io.tables.verdicts import is_blank, is_outright
 from earpost_codegen.errors import EarpostError
 
-MAX_CELLS = 30_000_000
-_DISTINCT = 1000  #: this many different values are enough to tell what a column holds
-_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average):?")
 _DATE = re.compile(r"\d+[-/.]\w+[-/.]\d{2,4}\b(?!\.)")
 _NAME_THEM = "Name those columns `start` and `end`, or give --column start=HEADING and end=HEADING."
 
@@ -43,29 +40,31 @@ def read_labels(
     `is_recording` says whether a cell names a recording, which is how the file column is known.
     """
     named = named_roles(options)
-    reader = _Reader(path, named, options.get("min_score"), is_recording)
-    if unheaded.is_textgrid(read_head(path)):
-        notes: list[str] = []
-        lines = unheaded.textgrid_lines(path, named.get("label"), notes)
-        return reader.unheaded("Praat", lambda: lines, "\t", notes)
-    sheet = read_sheet(
-        path,
-        lambda cells: _is_timed(candidates(cells, named)),
+    file = TextFile(path)
+    reader = _Reader(file, options.get("min_score"), is_recording)
+    if unheaded.is_textgrid(file.head):
+        return reader.unheaded("Praat", unheaded.textgrid_lines(file, named.get("label")), "\t")
+
+    def roles(cells: Sequence[str]) -> set[str]:
+        return set(candidates(cells, named))
+
+    def has_several(cells: Sequence[str]) -> bool:
+        return sum(map(bool, cells)) > 1
+
+    sheet = find_sheet(
+        file,
+        lambda cells: is_timed(candidates(cells, named)),
         unheaded.is_audacity,
-        lambda cells: len(candidates(cells, named).keys() & {"file", "path", "label"}) > 1,
-        lambda cells: (
-            sum(map(bool, cells)) > 1 and not {"file", "path"}.isdisjoint(candidates(cells, named))
-        ),
-        lambda cells: sum(map(bool, cells)) > 1,
+        lambda cells: len(roles(cells) & {"file", "path", "label"}) > 1,
+        lambda cells: has_several(cells) and bool(roles(cells) & {"file", "path"}),
+        has_several,
     )
     if sheet is None:
         raise _no_headings(path)
-    if not sheet.top or unheaded.is_audacity(sheet.top[0].cells):
+    if not sheet.top or unheaded.is_audacity(sheet.top[0]):
         _check_above_audacity(sheet)
-        return reader.unheaded(
-            "Audacity", lambda: unheaded.audacity_lines(sheet), sheet.delimiter, sheet.notes
-        )
-    return reader.headed(sheet)
+        return reader.unheaded("Audacity", unheaded.audacity_lines(sheet), sheet.delimiter)
+    return reader.headed(sheet, named)
 
 
 def named_roles(options: TableOptions) -> dict[str, str]:
@@ -87,107 +86,79 @@ def _no_headings(path: Path) -> NotLabelsError:
     )
 
 
-def _is_timed(roles: Mapping[str, object]) -> bool:
-    return bool(roles.keys() & {"start", "offset"} and roles.keys() & {"end", "duration"})
-
-
 def _check_above_audacity(sheet: Sheet) -> None:
-    for number, cells in sheet.above:
+    path = sheet.file.path
+    for number, cells in enumerate(sheet.above, 1):
         start, end, *rest = [*cells, "", ""]
         if is_number(start) or (is_number(end) and (any(rest) or not start)):
-            raise EarpostError(
-                f"{sheet.path} line {number}: {cells[:2]} are not a start and an end."
-            )
+            raise EarpostError(f"{path} line {number}: {cells[:2]} are not a start and an end.")
     # Under headings that mean nothing to us, two columns of numbers could be anything.
-    if sheet.above and sum(map(bool, sheet.above[-1].cells)) >= sum(map(bool, sheet.top[0].cells)):
-        raise _no_headings(sheet.path)
+    if sheet.above and sum(map(bool, sheet.above[-1])) >= sum(map(bool, sheet.top[0])):
+        raise _no_headings(path)
 
 
 class _Reader:
-    """Goes through a table's lines twice: to see what each column holds, and to make the rows."""
+    """Turns a file's lines into a table, once it is known where they begin."""
 
     def __init__(
-        self,
-        path: Path,
-        named: Mapping[str, str],
-        min_score: float | None,
-        is_recording: Callable[[str], bool],
+        self, file: TextFile, min_score: float | None, is_recording: Callable[[str], bool]
     ) -> None:
-        self.path, self.named, self.min_score = path, named, min_score
-        self.is_recording = is_recording
+        self.file, self.path = file, file.path
+        self.min_score, self.is_recording = min_score, is_recording
 
-    def unheaded(
-        self, kind: Kind, lines: Callable[[], Iterable[Line]], delimiter: str, notes: list[str]
-    ) -> Table:
+    def unheaded(self, kind: Kind, lines: Iterable[Line], delimiter: str) -> Table:
+        body = Body(self.path, unheaded.HEADINGS, {}, lines)
         # A syllable may well be called "n" or "0", so only plain verdicts are taken as such.
-        names = {line.cells[2] for line in lines()}
-        self.named = {"file": ""} if is_outright(names) else {"file": "", "label": "label"}
-        table = self._table(unheaded.HEADINGS, lines, delimiter)
+        names = set(body.column(unheaded.HEADINGS.index("label")))
+        named = {"file": ""} if is_outright(names) else {"file": "", "label": "label"}
+        table = self._table(body, named, delimiter)
         headings = {"score": "the fourth cell"} if "score" in table.headings else {}
-        return replace(table, kind=kind, headings=headings, notes=tuple(notes), band_unit="hz")
+        notes = tuple(self.file.notes)
+        return replace(table, kind=kind, headings=headings, notes=notes, band_unit="hz")
 
-    def headed(self, sheet: Sheet) -> Table:
-        headings = sheet.top[0].cells
-        roles = candidates(headings, self.named)
-        if not _is_timed(roles):
-            cells = {cell for line in sheet.top[1:] for cell in line.cells}
+    def headed(self, sheet: Sheet, named: Mapping[str, str]) -> Table:
+        roles = candidates(sheet.top[0], named)
+        if not is_timed(roles):
+            cells = set(chain(*sheet.top[1:]))
             if not any(has_audio_suffix(cell) or self.is_recording(cell) for cell in cells):
                 raise _no_headings(self.path)
         try:
-            headings = next(sheet.lines).cells
-            table = self._table(headings, lambda: islice(sheet.lines, 1, None), sheet.delimiter)
+            lines = sheet.lines()
+            _, headings = next(lines)
+            table = self._table(Body(self.path, headings, named, lines), named, sheet.delimiter)
         except EarpostError as error:
-            if _is_timed(roles) or "label" in roles or isinstance(error, NotLabelsError):
+            if is_timed(roles) or "label" in roles or isinstance(error, NotLabelsError):
                 raise
             raise NotLabelsError(str(error)) from error
         raven = "selection" in roles or ["begin", "file"] in map(words, headings)
         kind: Kind = "Raven" if raven else "spreadsheet"
-        return replace(table, kind=kind, notes=(*sheet.notes, *table.notes))
+        return replace(table, kind=kind, notes=(*self.file.notes, *table.notes))
 
-    def _table(
-        self, headings: list[str], lines: Callable[[], Iterable[Line]], delimiter: str
-    ) -> Table:
-        found = candidates(headings, self.named)
-        timed = _is_timed(found)
-
-        def body() -> Iterator[Line]:
-            return self._body(headings, found, lines())
-
-        cells = _count_values(body(), len(headings))
-        given = named_columns(headings, self.named)
-        layout = Layout(
-            self.path,
-            headings,
-            cells,
-            found,
-            given,
-            windows=timed and _are_windows(list(islice(body(), 50)), found),
-            is_recording=self.is_recording,
-        )
+    def _table(self, body: Body, named: Mapping[str, str], delimiter: str) -> Table:
+        given = named_columns(body.headings, named)
+        layout = Layout(body, given, self.is_recording)
         columns = layout.columns
-        if not timed:
-            self._check_by_recording(layout)
-        for role in () if layout.is_review else sorted(self.named.keys() - given.keys()):
-            absent = f"{self.path}: has no column {self.named[role]!r}"
+        if not layout.timed:
+            self._check_by_recording(layout, named)
+        for role in () if layout.is_review else sorted(named.keys() - given.keys()):
+            absent = f"{self.path}: has no column {named[role]!r}"
             if role == "label" or role not in columns:
-                raise EarpostError(f"{absent}. It has {', '.join(headings)}.")
+                raise EarpostError(f"{absent}. It has {', '.join(body.headings)}.")
             layout.notes.append(f"{absent}, so its {role} is {columns[role].heading!r}.")
-        times = [columns[role].index for role in TIMES if role in columns and timed]
-        values = [cell for index in times for cell in cells[index] if not is_blank(cell)]
+        times = layout.indices(*TIMES) if layout.timed else []
+        values = [cell for index in times for cell in body.counts[index] if not is_blank(cell)]
         if values and all(map(_DATE.match, values)):
             raise NotLabelsError(f"{self.path}: its times are dates. Give seconds into each file.")
-        edges = [columns[role].index for role in ("low", "high") if role in columns]
         mark = None
-        for indices in (times, times + edges):
-            numbers = (line.cells[index] for line in body() for index in indices)
-            mark = mark or decimal_mark(numbers, delimiter)
-        files = [columns[role].index for role in ("file", "path") if role in columns]
-        if any(cells) and not any(any(cells[index]) for index in files):
-            for role in ("file", "path"):
-                columns.pop(role, None)
-        return RowParser(layout, mark, self.min_score, timed=timed).table(body())
+        for indices in (times, times + layout.indices("low", "high")):
+            mark = mark or decimal_mark(chain(*map(body.column, indices)), delimiter)
+        files = layout.indices("file", "path")
+        if any(body.counts) and not any(any(body.counts[index]) for index in files):
+            columns.pop("file", None)
+            columns.pop("path", None)
+        return RowParser(layout, mark, self.min_score).table(body)
 
-    def _check_by_recording(self, layout: Layout) -> None:
+    def _check_by_recording(self, layout: Layout, named: Mapping[str, str]) -> None:
         """A table with no times labels whole recordings, unless it has times that we missed."""
         columns = layout.columns
         if not columns.keys() & {"file", "path"}:
@@ -196,7 +167,7 @@ class _Reader:
         numbers = layout.spare_numbers()
         if len(numbers) + ("duration" in columns) > 1:
             unclear += numbers
-        if unclear and self.named.get("start") != "":
+        if unclear and named.get("start") != "":
             headings = " or ".join(repr(column.heading) for column in unclear[:4])
             raise UnclearTimesError(
                 f"{_no_headings(self.path)} If {headings} holds no times of calls, give"
@@ -204,67 +175,3 @@ class _Reader:
             )
         if not (columns.keys() & {"label", "guess", "verdict"} or layout.classes):
             raise _no_headings(self.path)
-
-    def _body(
-        self, headings: list[str], found: dict[str, list[Column]], lines: Iterable[Line]
-    ) -> Iterator[Line]:
-        """The lines that hold data, each as wide as the headings. Units are noted in `found`."""
-        width = len(headings)
-        timed = [found[role][0].index for role in TIMES if role in found]
-        for count, line in enumerate(lines, 1):
-            number, cells = line
-            if count * width > MAX_CELLS:
-                raise EarpostError(f"{self.path}: has over {MAX_CELLS:,} cells. Split it up.")
-            if len(cells) > width and any(cells[width:]):
-                raise EarpostError(
-                    f"{self.path} line {number}: has {len(cells)} cells under {width} headings."
-                    " Put quotation marks around text or decimals that hold the separator."
-                )
-            if len(cells) != width:
-                cells[:] = [*cells, *[""] * width][:width]
-            first = cells[0] or next(filter(None, cells))
-            if _TOTAL.fullmatch(first):
-                continue
-            if timed and (cells[timed[0]][:1].isdigit() or any(is_number(cells[i]) for i in timed)):
-                yield line
-            elif cells == headings or first[0] == "#" or not any(map(words, cells)):
-                continue
-            elif timed and _is_timed(candidates(cells, self.named)):
-                raise EarpostError(
-                    f"{self.path} line {number}: a table with other columns begins here."
-                    " Save each in its own file."
-                )
-            elif timed and all(cells[i] and "".join(words(cells[i])) in UNITS for i in timed):
-                for columns in found.values():
-                    units = ["".join(words(cells[column.index])) for column in columns]
-                    columns[:] = [
-                        replace(c, unit=u or c.unit) for c, u in zip(columns, units, strict=True)
-                    ]
-            else:
-                yield line
-
-
-def _count_values(lines: Iterator[Line], width: int) -> list[Counter[str]]:
-    """How often each value occurs in each column. Counting stops in a column of many values."""
-    counts: list[Counter[str]] = [Counter() for _ in range(width)]
-    while chunk := [line.cells for line in islice(lines, _DISTINCT)]:
-        for column, values in zip(counts, zip(*chunk, strict=True), strict=True):
-            if len(column) < _DISTINCT:
-                column.update(values)
-    return counts
-
-
-def _are_windows(lines: Sequence[Line], found: Mapping[str, Sequence[Column]]) -> bool:
-    """Whether the first rows are pieces of one length, most of which follow on one another."""
-    with suppress(ValueError, KeyError):
-        starts, ends = (
-            [
-                parse_number(line.cells[found[role][0].index].replace(",", "."), ".", "", SECONDS)
-                for line in lines
-            ]
-            for role in ("start", "end")
-        )
-        lengths = Counter(round(end - start, 2) for start, end in zip(starts, ends, strict=True))
-        following = sum(starts[i - 1] < starts[i] <= ends[i - 1] for i in range(1, len(lines)))
-        return len(lines) > 1 and min(max(lengths.values()), following) >= len(lines) / 2
-    return False

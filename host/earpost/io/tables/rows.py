@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypedDict
 
 from earpost.annotations import Label, Span
-from earpost.io.tables.cells import NotLabelsError
+from earpost.io.tables.text import NotLabelsError
 
 #: A row with no verdict is a call. A `checked` row marks a stretch in which every call is labelled.
 #: An `unjudged` one may or may not be a call. Only the review page writes `accepted` and `undone`.

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from earpost.io.tables.cells import Line, Sheet, read_text, words
+from earpost.io.tables.cells import Line, Sheet, words
 from earpost.io.tables.numbers import is_number
+from earpost.io.tables.text import TextFile
 from earpost.wording import some
 from earpost_codegen.errors import EarpostError
 
@@ -24,9 +24,9 @@ def is_audacity(cells: Sequence[str]) -> bool:
 def audacity_lines(sheet: Sheet) -> Iterator[Line]:
     """A label's frequencies are on a line of their own, after it. BirdNET adds a score."""
     held: Line | None = None
-    for number, cells in sheet.lines:
+    for number, cells in sheet.lines():
         if cells[0] == "\\" and held:
-            held.cells[3:5] = [*cells, "", ""][1:3]
+            held[1][3:5] = [*cells, "", ""][1:3]
             continue
         if held:
             yield held
@@ -35,7 +35,7 @@ def audacity_lines(sheet: Sheet) -> Iterator[Line]:
             rest.pop()
         score = rest.pop() if len(rest) == 2 and is_number(rest[1]) else ""
         name = sheet.delimiter.join(rest).strip(sheet.delimiter)
-        held = Line(number, [start, end, name, "", "", score])
+        held = number, [start, end, name, "", "", score]
     if held:
         yield held
 
@@ -44,17 +44,18 @@ def is_textgrid(head: str) -> bool:
     return bool(re.match(r'\s*File type = "ooTextFile.*\s+(Object class = )?"TextGrid"', head))
 
 
-def textgrid_lines(path: Path, tier: str | None, notes: list[str]) -> list[Line]:
+def textgrid_lines(file: TextFile, tier: str | None) -> list[Line]:
     """The intervals and points that have text, in the `tier` of that name or else in all."""
+    path = file.path
     try:
-        tiers = _tiers(read_text(path, notes))
+        tiers = _tiers(file.whole)
     except (StopIteration, ValueError) as error:
         raise EarpostError(f"{path}: is cut short or damaged. Save it again in Praat.") from error
     chosen = [(name, lines) for name, lines in tiers if not tier or words(name) == words(tier)]
     if tier and not chosen:
         raise EarpostError(f"{path}: has no tier {tier!r}. It has {some(n for n, _ in tiers)}.")
     if len(filled := [name for name, lines in chosen if lines]) > 1:
-        notes.append(f"{path}: read the tiers {some(filled)}. --label-column chooses one.")
+        file.notes.append(f"{path}: read the tiers {some(filled)}. --label-column chooses one.")
     return [line for _, lines in chosen for line in lines]
 
 
@@ -78,6 +79,6 @@ def _tiers(text: str) -> list[tuple[str, list[Line]]]:
         for _ in range(int(count)):
             *times, label = take(3 if kind == "IntervalTier" else 2)
             if label:
-                lines.append(Line(number, [times[0], times[-1], label, "", "", ""]))
+                lines.append((number, [times[0], times[-1], label, "", "", ""]))
         tiers.append((name, lines))
     return tiers
