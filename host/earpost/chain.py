@@ -1,18 +1,22 @@
 """A recipe's stages as a whole: running the float reference, and quantizing it into a model."""
 
+import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import takewhile
+
+import numpy as np
 
 from earpost.annotations import Detection
 from earpost.dsp.arrays import Floats, Weights
 from earpost.recipe import Recipe
 from earpost.scoring.validation import Validation
-from earpost.stages.base import Shape
+from earpost.stages.base import Learner, Shape
 from earpost.stages.pieces import EventPiece, whole_events
 from earpost.stored_model import StoredModel
-from earpost_codegen.image import IntegerModel, pack
+from earpost_codegen.errors import EarpostError
+from earpost_codegen.image import IntegerModel, pack, pack_fields
 from earpost_sim import kernel
 from earpost_sim.stream import Stream
 
@@ -25,8 +29,8 @@ class Chain:
 
     @classmethod
     def of(cls, model: StoredModel) -> "Chain":
-        indices = range(len(model.recipe.stages))
-        return cls(model.recipe, model.classes, {index: model.weights(index) for index in indices})
+        """The float model inside a stored one."""
+        return _checked_chain(model)
 
     @cached_property
     def shapes(self) -> list[Shape]:
@@ -103,6 +107,27 @@ class Chain:
             image,
             validation,
         )
+
+
+@lru_cache(4)
+def _checked_chain(model: StoredModel) -> Chain:
+    """Weights suit their recipe if they run, and give tables of the sizes that the image has."""
+    stages = model.recipe.stages
+    chain = Chain(model.recipe, model.classes, {i: model.weights(i) for i in range(len(stages))})
+    stored = model.integer.records
+    try:
+        again = chain.quantize().integer.records
+        for stage, old, new in zip(stages, stored, again, strict=True):
+            resized = isinstance(stage, Learner) and len(pack_fields(old)) != len(pack_fields(new))
+            if old.kind != new.kind or resized:
+                raise ValueError(f"the {stage.kind} stage differs")
+        chain.run(Stream(np.zeros(model.recipe.rate_hz, np.float32)))
+    except (ArithmeticError, LookupError, TypeError, ValueError, struct.error) as error:
+        raise EarpostError(
+            f"the model's recipe, weights and image do not belong together ({error}). "
+            "Copy or train it again."
+        ) from error
+    return chain
 
 
 def entry_stage(kinds: Sequence[str]) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earpost.boards.power import ASSUMPTIONS, Deployment, Power, describe, estimates
+from earpost.chain import Chain
 from earpost.detection.second_stage import parts_of
 from earpost.stages.base import Shape
 from earpost.stored_model import StoredModel
@@ -64,13 +65,13 @@ def profile(model: StoredModel, **deployment: Any) -> Profile:
     """
     use = Deployment(**deployment)
     rate_hz, records = model.integer.rate_hz, model.integer.records
-    shapes = model.recipe.shapes(len(model.classes))
-    parts = [(x, x.recipe.shapes(len(x.classes))) for x in parts_of(model) or [model]]
-    period = max(shape.step for _, own in parts for shape in own)
+    chain, parts = Chain.of(model), parts_of(model) or [model]
+    shapes, planned = chain.shapes, chain.cycles()
+    period = max(shape.step for part in parts for shape in Chain.of(part).shapes)
     length = period * int(np.ceil(LEAST_S * rate_hz / period))
     rng = np.random.default_rng(0)
     noise = to_samples(rng.normal(0, NOISE, int(LONGEST_S * rate_hz) + length))
-    warm_up = max(_warm_up(part, own, noise[:-length]) for part, own in parts)
+    warm_up = max(_warm_up(part, noise[:-length]) for part in parts)
 
     emulated = EmulatedKernel(M0, model.image, traced=False)
     emulated.push(noise[:warm_up])
@@ -88,7 +89,7 @@ def profile(model: StoredModel, **deployment: Any) -> Profile:
             stage.kind,
             quiet[index].total(),
             worst[index].total(),
-            round(stage.cycles(shapes[index], model.weights(index))),
+            round(planned[index]),
             dict(worst[index].most_common()),
         )
         for index, stage in enumerate(model.recipe.stages)
@@ -128,9 +129,9 @@ def _describe(counted: Profile) -> str:
     return "\n".join([*lines, "", fill(ASSUMPTIONS, 80)])
 
 
-def _warm_up(model: StoredModel, shapes: list[Shape], noise: NDArray[np.int32]) -> int:
+def _warm_up(model: StoredModel, noise: NDArray[np.int32]) -> int:
     """The samples until every stage that emits at a steady rate has begun to."""
-    kernel = Kernel(model.image, tapped=True)
+    kernel, shapes = Kernel(model.image, tapped=True), Chain.of(model).shapes
     steady = [taps for taps, shape in zip(kernel.taps, shapes[1:], strict=True) if shape.step]
     block = shapes[0].rate_hz // 4
     for start in range(0, len(noise), block):

@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from earpost.dsp.arrays import NonNegative
 from earpost.io.kinds import MODEL, refuse_other_kinds
 from earpost.io.output import write_whole
 from earpost.io.overwriting import check_output
@@ -35,7 +35,7 @@ class _Version(msgspec.Struct):
 
 class _Manifest(_Version):
     classes: tuple[str, ...]
-    band_hz: tuple[float, float]
+    band_hz: tuple[NonNegative, NonNegative]
     validation: dict[str, Any]
     arrays: list[str]  #: named here because no checksum covers a zip's own directory
 
@@ -45,7 +45,8 @@ class _RecipeHead(msgspec.Struct):
 
     name: str
     task: Task
-    collar_s: float
+    collar_s: NonNegative
+    stage: list[dict[str, Any]] = []
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,21 +135,10 @@ def read_model(name: str | Path) -> StoredModel:
     try:
         with zipfile.ZipFile(path) as archive:
             model = _read(archive)
-        if model.image:
-            kernel.inspect(model.image)
+        _check_parts(model)
     except EarpostError as error:
         raise EarpostError(f"{name}: {error}") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        msgspec.MsgspecError,
-        EOFError,
-        KeyError,
-        MemoryError,
-        OSError,
-        RuntimeError,
-        ValueError,
-    ) as error:
+    except Exception as error:  # The readers of zip, NumPy and TOML raise a dozen kinds.
         raise EarpostError(
             f"{name}: not an earpost model, or a damaged one ({error}). Copy or train it again."
         ) from error
@@ -163,9 +153,7 @@ def _read(archive: zipfile.ZipFile) -> StoredModel:
     if version != FORMAT:
         raise EarpostError(f"has model format {version}, not {FORMAT}. Update earpost.")
     manifest = msgspec.json.decode(text, type=_Manifest)
-    arrays = {
-        name: np.load(io.BytesIO(archive.read(f"arrays/{name}.npy"))) for name in manifest.arrays
-    }
+    arrays = {name: _read_array(archive, name) for name in manifest.arrays}
     recipe_toml = archive.read("recipe.toml").decode()
     task = msgspec.toml.decode(recipe_toml, type=_RecipeHead).task
     return StoredModel(
@@ -176,3 +164,23 @@ def _read(archive: zipfile.ZipFile) -> StoredModel:
         archive.read("image.bin"),
         from_stored(manifest.validation, task),
     )
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    array = np.lib.format.read_array(io.BytesIO(archive.read(f"arrays/{name}.npy")))
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise ValueError(f"the array {name} does not hold numbers")
+    return array
+
+
+def _check_parts(model: StoredModel) -> None:
+    """Each part of the file has a checksum, but those cannot show that the parts belong together.
+    `Chain.of` checks the float weights, which takes too long to do for every command."""
+    if not model.classes or model.band_hz[0] >= model.band_hz[1]:
+        raise ValueError("it lacks classes or a band")
+    if model.task == "track":
+        return
+    kernel.inspect(model.image)
+    stages, integer = model._head.stage, model.integer
+    if integer.classes != model.classes or len(integer.records) != len(stages):
+        raise ValueError("its image was made for another model")

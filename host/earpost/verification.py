@@ -50,6 +50,10 @@ class Closeness:
         if not integer.step:
             _, here, there = np.intersect1d(integer.at, reference.at, return_indices=True)
             ours, theirs = ours[here], theirs[there]
+        if ours.shape != theirs.shape:
+            raise EarpostError(
+                f"the model's recipe and its image differ at the {self.kind} stage. Train it again."
+            )
         self.rows += len(integer.values)
         self.signal += _energy(theirs)
         self.error += _energy(ours - theirs)
@@ -143,9 +147,9 @@ def verify_on(
     inside a combined one are verified too, on `parts_target` if `runner` holds only the whole.
     """
     integer, chain = model.integer, Chain.of(model)
-    compared = chain.shapes[1:-1]
-    stages = [Closeness(stage.kind) for stage in chain.recipe.stages[:-1]]
-    scoring = [i for i, x in enumerate(compared) if x.kind == "scores"]
+    compared = chain.recipe.stages[:-1]  # The last stage gives events, which are only counted.
+    stages = [Closeness(stage.kind) for stage in compared]
+    scoring = [index for index, shape in enumerate(chain.shapes[1:-1]) if shape.kind == "scores"]
     result = Verification(stages, max(scoring, default=len(stages) - 1), tolerance_db)
     result.parts = [
         verify_on(part, paths, parts_target or runner, seconds=seconds, tolerance_db=tolerance_db)
@@ -158,15 +162,13 @@ def verify_on(
         if found:
             result.difference = f"{path}, from {start_s:g} s: {found}"
             return result
-        for index, reference in enumerate(chain.streams(Stream(samples / 2**31))):
-            if index < len(stages):
-                values = chain.recipe.stages[index].decode(
-                    streams[index].values, chain.shapes[index]
-                )
-                stages[index].add(streams[index].holding(values), reference)
+        references = list(chain.streams(Stream(samples / 2**31)))
+        for index, stage in enumerate(compared):
+            values = stage.decode(streams[index].values, chain.shapes[index])
+            stages[index].add(streams[index].holding(values), references[index])
         result.seconds += len(samples) / integer.rate_hz
         result.events += len(streams[-1].values)
-        result.reference_events += len(reference.values)
+        result.reference_events += len(references[-1].values)
     if not result.seconds:
         raise EarpostError("the recordings hold no audio. Give some that do.")
     return result

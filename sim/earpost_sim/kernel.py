@@ -1,6 +1,7 @@
 """The C kernel on this computer."""
 
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -50,6 +51,7 @@ def check(code: int) -> None:
         raise EarpostError(f"the model image {_REASONS.get(code, f'has fault {code}')}.")
 
 
+@lru_cache(16)
 def inspect(image: bytes) -> Info:
     info = ffi.new("ep_info *")
     check(lib.ep_inspect(image, len(image), info))

@@ -12,6 +12,7 @@ from earpost_codegen.image import pack, unpack
 from earpost_sim.kernel import ffi, lib
 from support.cli import earpost_error
 from support.detector import small_model
+from support.recordings import save
 
 
 def code_of(image):
@@ -50,17 +51,54 @@ def test_a_newer_file_says_to_update(tmp_path):
     assert "Update earpost" in earpost_error("profile", tmp_path / "m")
 
 
-def test_a_pickled_array_is_not_loaded(tmp_path):
+def npy(array):
     stored = io.BytesIO()
-    np.save(stored, np.array([print], object))
+    np.save(stored, array)
+    return stored.getvalue()
+
+
+def edited(model, member, change, path):
+    """The model's file after someone changed one member with a zip program."""
     with (
-        zipfile.ZipFile(io.BytesIO(small_model().to_bytes())) as honest,
-        zipfile.ZipFile(tmp_path / "m", "w") as archive,
+        zipfile.ZipFile(io.BytesIO(model.to_bytes())) as honest,
+        zipfile.ZipFile(path, "w") as archive,
     ):
         for name in honest.namelist():
-            archive.writestr(name, stored.getvalue() if "bias" in name else honest.read(name))
+            data = honest.read(name)
+            archive.writestr(name, change(data) if name.endswith(member) else data)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("member", "change"),
+    [
+        ("bias.npy", lambda _: npy(np.array([print], object))),
+        ("bias.npy", lambda _: npy(np.array(["1"]))),
+        ("bias.npy", lambda _: npy(np.array([np.nan]))),
+        ("bias.npy", lambda data: data.replace(b"}", b"(")),
+        ("bias.npy", lambda _: small_model().to_bytes()),
+        ("model.json", lambda data: data.replace(b'["rumble"]', b'["rumble", "roar"]')),
+        ("recipe.toml", lambda data: data[: data.rindex(b"[[stage]]")]),
+    ],
+    ids=["pickle", "text", "nan", "header", "zip", "classes", "stages"],
+)
+def test_a_file_with_a_wrong_member_is_not_loaded(tmp_path, member, change):
     with pytest.raises(EarpostError, match="damaged"):
-        load_model(tmp_path / "m")
+        load_model(edited(small_model(), member, change, tmp_path / "m"))
+
+
+@pytest.mark.parametrize(
+    ("member", "change"),
+    [
+        ("mean.npy", lambda _: npy(np.zeros(3))),
+        ("vectors.npy", lambda _: npy(np.zeros(3))),
+        ("recipe.toml", lambda data: data.replace(b"size = 512", b"size = 1024")),
+    ],
+)
+def test_float_parts_that_do_not_suit_the_image_are_refused_when_used(tmp_path, member, change):
+    model = load_model(edited(small_model(), member, change, tmp_path / "m"))
+    with pytest.raises(EarpostError, match="do not belong together"):
+        model.verify(save(tmp_path / "a.wav", np.zeros(32000), 16000))
 
 
 @pytest.mark.parametrize(
