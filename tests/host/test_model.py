@@ -97,7 +97,7 @@ def test_a_file_with_a_wrong_member_is_not_loaded(tmp_path, member, change):
 )
 def test_float_parts_that_do_not_suit_the_image_are_refused_when_used(tmp_path, member, change):
     model = load_model(edited(small_model(), member, change, tmp_path / "m"))
-    with pytest.raises(EarpostError, match="do not belong together"):
+    with pytest.raises(EarpostError, match=r"rain it again|Check the recipe"):
         model.verify(save(tmp_path / "a.wav", np.zeros(32000), 16000))
 
 
