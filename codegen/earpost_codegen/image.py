@@ -94,12 +94,15 @@ def _layout(kind: str) -> dict[str, np.dtype[Any] | None]:
     """Each field's table type, or None for a number."""
     cls = record_type(kind)
     hints = get_type_hints(cls)
-    return {
-        field.name: None
-        if hints[field.name] is int
-        else np.dtype(get_args(get_args(hints[field.name])[-1])[0]).newbyteorder("<")
-        for field in fields(cls)
-    }
+    return {field.name: _table_type(hints[field.name]) for field in fields(cls)}
+
+
+def _table_type(hint: Any) -> np.dtype[Any] | None:
+    if hint is int:
+        return None
+    _shape, dtype = get_args(hint)
+    stored: np.dtype[Any] = np.dtype(get_args(dtype)[0]).newbyteorder("<")
+    return stored
 
 
 def _pack_record(record: Record) -> bytes:

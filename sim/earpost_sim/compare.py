@@ -16,9 +16,8 @@ def first_difference(model: IntegerModel, twin: Sequence[Stream], trace: Trace) 
     for index, (record, stream) in enumerate(zip(model.records, twin, strict=True)):
         found = _tap_difference(stream, trace.taps[index]) if trace.taps else None
         if found is None and trace.checksums[index] != (expected := checksum(stream)):
-            found = (
-                f"checksum {trace.checksums[index]:08x} on the target, {expected:08x} in the twin"
-            )
+            actual = trace.checksums[index]
+            found = f"checksum {actual:08x} on the target, {expected:08x} in the twin"
         if found:
             return f"stage {index} ({record.kind}): {found}"
     events = events_of(twin[-1]) if _forms_events(twin[-1]) else []

@@ -41,12 +41,8 @@ class Event(NamedTuple):
 
 def events_of(stream: Stream) -> list[Event]:
     """The events in the integer output of a chain's last stage."""
-    return [
-        Event(start, length, label, score)
-        for start, (label, score, length) in zip(
-            stream.at.tolist(), stream.values.tolist(), strict=True
-        )
-    ]
+    rows = zip(stream.at.tolist(), stream.values.tolist(), strict=True)
+    return [Event(start, length, label, score) for start, (label, score, length) in rows]
 
 
 def checksum(stream: Stream) -> int:

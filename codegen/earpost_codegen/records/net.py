@@ -5,7 +5,7 @@ from earpost_codegen.records import Int16s, Int32s, Record
 
 
 class Geometry(NamedTuple):
-    """The sizes of one layer. It mirrors `ep_net_layer` in net.h, which explains each field."""
+    """The sizes of one layer. It mirrors `ep_net_layer` in layers.h, which explains each field."""
 
     in_channels: int
     in_bins: int

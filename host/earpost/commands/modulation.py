@@ -25,7 +25,8 @@ def command(
 ) -> None:
     """Draw the rapid sweeps that a spectrogram smears."""
     from earpost.io.overwriting import check_output
-    from earpost.reports.sweeps import modulation_figure, save_figure
+    from earpost.reports.pictures import save_figure
+    from earpost.reports.sweeps import modulation_figure
 
     check_output(output, [audio])
     figure = modulation_figure(

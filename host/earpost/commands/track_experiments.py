@@ -28,7 +28,7 @@ def command(data: Path | None, preset: str, draws: int, seed: int, output: Path)
     from earpost.io.overwriting import check_output
     from earpost.recipe import load_recipe
     from earpost.reports import track_findings
-    from earpost.reports.sweeps import save_figure
+    from earpost.reports.pictures import save_figure
     from earpost.training import tracker_experiments
     from earpost.training.tracker import box_summary
 

@@ -1,14 +1,13 @@
 """A detector with a second stage: a classifier that names each call that the detector finds."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from earpost.chain import Chain
-from earpost.dsp.arrays import Floats, Positive, Weights
+from earpost.dsp.arrays import Positive, Weights
 from earpost.recipe import parse_recipe
 from earpost.stages.base import Learner, Shape, Stage
 from earpost.stages.pieces import Cuts
@@ -35,9 +34,7 @@ class Cascade(Stage, frozen=True, kw_only=True):
 
     def output(self, source: Shape) -> Shape:
         self.require(source.kind == "audio" and source.step == 1, "must be a recipe's only stage")
-        return replace(
-            source, kind="events", width=3, step=0, q=0, bits=30, most_per_s=1 / self.longest_s
-        )
+        return source.as_events(1 / self.longest_s)
 
     def chains(self, source: Shape, weights: Weights) -> tuple[Chain, Chain]:
         """The detector, and the classifier with every stretch reported."""
@@ -82,9 +79,6 @@ class Cascade(Stage, frozen=True, kw_only=True):
     def cuts(self, source: Shape) -> Cuts | None:
         detector = parse_recipe(self.detector)
         return detector.stages[-1].cuts(detector.shapes()[-2])
-
-    def decode(self, values: NDArray[np.int64], source: Shape) -> Floats:
-        return np.ldexp(values, [0, -16, 0])
 
     def cycles(self, source: Shape, weights: Weights) -> float:
         parts = sum(sum(chain.cycles()) for chain in self.chains(source, weights))

@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 from importlib.util import find_spec
-from math import ceil, floor, log10
+from math import ceil, floor
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from earpost.annotations import Span
+from earpost.reports.drawing import round_step
 
 _TICK = 4
 
@@ -26,9 +27,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 def ticks(span: Span, most: int, least_step: float = 0.0) -> list[float]:
     """Round numbers within `span`, with at most `most` steps between them."""
-    rough = max((span[1] - span[0]) / most, least_step)
-    unit = 10.0 ** floor(log10(rough))
-    step = next(unit * each for each in (1, 2, 5, 10) if unit * each >= rough)
+    step = round_step(max((span[1] - span[0]) / most, least_step))
     return [index * step for index in range(ceil(span[0] / step), floor(span[1] / step) + 1)]
 
 

@@ -1,6 +1,5 @@
 """The report's pictures, as data URLs."""
 
-import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from earpost.chain import Chain
 from earpost.io.audio.quality import Band
 from earpost.io.audio.reading import probe, read
 from earpost.reports.pages import data_url
-from earpost.reports.pictures import DETECTION_COLOUR, LABEL_COLOUR, draw_spectrogram
+from earpost.reports.pictures import DETECTION_COLOUR, LABEL_COLOUR, draw_spectrogram, figure_bytes
 from earpost.reports.previews import with_context
 from earpost.scoring.events import Tally
 from earpost.stored_model import StoredModel
@@ -22,9 +21,7 @@ SETTLE_S = 30.0  #: stages that follow the background need this much audio befor
 
 
 def figure_url(figure: Figure, kind: str = "png") -> str:
-    picture = io.BytesIO()
-    figure.savefig(picture, format=kind, dpi=140)
-    return data_url(f"image/{kind}", picture.getvalue())
+    return data_url(f"image/{kind}", figure_bytes(figure, kind, dpi=140))
 
 
 def _chart(width: float, height: float, **labels: object) -> tuple[Figure, Axes]:
@@ -83,36 +80,31 @@ def enhancement_picture(model: StoredModel, path: Path, span: Span) -> str | Non
 
     None for a model with no such stage.
     """
-    chain, shapes = Chain.of(model), model.recipe.shapes(len(model.classes))
-    kinds = [stage.kind for stage in chain.recipe.stages]
-    measuring = [index for index, kind in enumerate(kinds) if kind in ("level", "octaves")]
-    if not measuring:
+    chain = Chain.of(model)
+    drawn = _spectrogram_stages(chain)
+    if len(drawn) < 2:
         return None
-    first = last = measuring[0]
-    hz = shapes[first + 1].hz
+    hz = chain.shapes[drawn.start + 1].hz
     # An octaves stage spaces its bins unevenly, and follows them with bands, which are not drawn.
     bins_hz = np.array(hz[: np.argmax(np.diff(hz, append=0) <= 0) + 1])
     even_hz = np.linspace(bins_hz[0], bins_hz[-1], 4 * len(bins_hz))
     columns = np.abs(even_hz[:, None] - bins_hz).argmin(axis=1)
-    while shapes[last + 2].hz[: len(hz)] == hz and not shapes[last + 2].width % len(hz):
-        last += 1
-    if last == first:
-        return None
     start_s, end_s = with_context(span, model.band_hz, probe(path).duration_s)
     from_s = max(0.0, start_s - SETTLE_S)
     audio = read(path, chain.entry_rate_hz, start_s=from_s, duration_s=end_s - from_s)
     maps = []
-    streams = chain.streams(chain.hear(audio, first), first, last + 1)
-    for kind, stream in zip(kinds[first:], streams, strict=False):
+    streams = chain.streams(chain.hear(audio, drawn.start), drawn.start, drawn.stop)
+    for stage, stream in zip(drawn, streams, strict=True):
         times = from_s + stream.at / model.recipe.rate_hz
         shown = stream.values[times >= start_s]
         if len(shown) < 2:
             return None
         extent = (times[-len(shown)], times[-1], even_hz[0], even_hz[-1])
+        title = "Before" if stage == drawn.start else f"After {chain.recipe.stages[stage].kind}"
         for index, part in enumerate(np.hsplit(shown, shown.shape[1] // len(hz))):
-            title = "Before" if kind == kinds[first] else f"After {kind}"
             maps.append((f"{title}, map {index + 1}" if index else title, part[:, columns], extent))
-    figure = Figure(figsize=(11, 3.3), layout="constrained")
+    figure = Figure(figsize=(11, 3.3))
+    figure.subplots_adjust(left=0.06, bottom=0.15, right=0.99, top=0.9, wspace=0.05)
     panels = figure.subplots(1, len(maps), sharex=True, sharey=True)
     for axes, (title, part, extent) in zip(panels, maps, strict=True):
         low, high = np.percentile(part, [30, 99.8])
@@ -122,3 +114,16 @@ def enhancement_picture(model: StoredModel, path: Path, span: Span) -> str | Non
         axes.set(xlabel="Time (s)", title=title)
     panels[0].set(ylabel="Frequency (Hz)")
     return figure_url(figure, "jpeg")
+
+
+def _spectrogram_stages(chain: Chain) -> range:
+    """The stage that measures a spectrogram, and those after it that give maps of its bins."""
+    kinds, outputs = [stage.kind for stage in chain.recipe.stages], chain.shapes[1:]
+    measuring = [index for index, kind in enumerate(kinds) if kind in ("level", "octaves")]
+    if not measuring:
+        return range(0)
+    first = end = measuring[0]
+    hz = outputs[first].hz
+    while outputs[end].hz[: len(hz)] == hz and outputs[end].width % len(hz) == 0:
+        end += 1
+    return range(first, end)

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.decomposition import PCA
 
 from earpost.chain import Chain
 from earpost.detection.operating import threshold_of, with_threshold
 from earpost.dsp.arrays import Floats
 from earpost.evaluation.clips import ClipEvaluation
-from earpost.evaluation.detecting import run_detector
+from earpost.evaluation.detecting import run_detectors
 from earpost.io.clips import Clip
 from earpost.reports import charts
 from earpost.reports.inspection import model_facts
@@ -33,7 +32,9 @@ _MARKERS = "o^sDvP*X"
 
 def write_clip_report(model: StoredModel, evaluation: ClipEvaluation, path: Path) -> None:
     """Write one self-contained page. `evaluation` is that of `model`."""
-    mistakes = evaluation.mistakes()
+    mistakes, components = evaluation.mistakes(), None
+    if not evaluation.is_detector:
+        components = _components_chart(*_features(model, evaluation.clips))
     write_page(
         path,
         "clips.html",
@@ -47,20 +48,15 @@ def write_clip_report(model: StoredModel, evaluation: ClipEvaluation, path: Path
         figures=evaluation.figures,
         headline=headline(evaluation.figures),
         table=evaluation.confusion.table(),
-        components=not evaluation.is_detector
-        and _components_chart(*_features(model, evaluation.clips)),
+        components=components,
         mistakes=mistakes,
-        pictures=[
-            charts.event_picture(
-                c.path,
-                (c.start_s, c.start_s + min(c.duration_s, _PLOTTED_S)),
-                model.band_hz,
-                (),
-                (),
-            )
-            for c, _ in mistakes[:EXAMPLES]
-        ],
+        pictures=[_picture(model, clip) for clip, _ in mistakes[:EXAMPLES]],
     )
+
+
+def _picture(model: StoredModel, clip: Clip) -> str:
+    span = clip.start_s, clip.start_s + min(clip.duration_s, _PLOTTED_S)
+    return charts.event_picture(clip.path, span, model.band_hz, (), ())
 
 
 def _curve(model: StoredModel, evaluation: ClipEvaluation) -> list[tuple[str, list[float]]]:
@@ -68,12 +64,10 @@ def _curve(model: StoredModel, evaluation: ClipEvaluation) -> list[tuple[str, li
     if not (own := evaluation.presence):
         return []
     rows = {threshold_of(model): (own_threshold_text(model), [own.precision, own.recall, own.f1])}
-    for other in other_thresholds(
-        model, (each.score for each in evaluation.verdicts if each.score)
-    ):
-        run = run_detector(
-            with_threshold(model, other), evaluation.dataset.recordings, reference=False
-        )
+    others = other_thresholds(model, (each.score for each in evaluation.verdicts if each.score))
+    tuned = [with_threshold(model, other) for other in others]
+    runs = run_detectors(tuned, evaluation.dataset.recordings, reference=False)
+    for other, run in zip(others, runs, strict=True):
         truths = [{label.name for label in each.labels} for each in run.recordings]
         measures = Presence.of(model.classes, truths, run.found, run.found).measures()
         rows[other] = f"{other:g}", measures.mean(axis=0)[:3].tolist()
@@ -103,12 +97,10 @@ def _components_chart(rows: Floats, labels: Sequence[str]) -> str | None:
     """The first three principal components, two at a time."""
     if min(rows.shape) < 3 or not np.ptp(rows, axis=0).any():
         return None
-    pca = PCA(3, svd_solver="full")
-    points, names = pca.fit_transform(rows), np.array(labels)
-    titles = [
-        f"Component {i + 1} ({share:.0%} of variance)"
-        for i, share in enumerate(pca.explained_variance_ratio_)
-    ]
+    centred, names = rows - rows.mean(axis=0), np.array(labels)
+    _, sizes, directions = np.linalg.svd(centred, full_matrices=False)
+    points, shares = centred @ directions[:3].T, sizes[:3] ** 2 / (sizes**2).sum()
+    titles = [f"Component {n} ({share:.0%} of variance)" for n, share in enumerate(shares, 1)]
     figure, size = Figure(figsize=(11, 4), layout="constrained"), 8 if len(rows) > 300 else 28
     for axes, (x, y) in zip(figure.subplots(1, 3), combinations(range(3), 2), strict=True):
         dots = [

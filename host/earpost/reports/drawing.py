@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import floor, log10
 from typing import NamedTuple
 
 import numpy as np
@@ -53,14 +54,19 @@ class Drawing:
         for place in np.flatnonzero(np.isnan(values)).tolist():
             self.box(x + place * each, y, each, height, GREY)
         most = float(np.nan_to_num(values).max()) or 1.0
-        steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(most / 4))
-        step = steps[np.argmax(steps >= most / 4)]
+        step = round_step(most / 4)
         top = step * np.ceil(most / step - 1e-9)
         for value in np.arange(0, top + step / 2, step):
             self.box(x, y + height * (1 - value / top), width, 0.7, GRID)
             self.text(x - 6, y + height * (1 - value / top) + 4, short_number(value), "end")
         for place, tall in enumerate(height * np.nan_to_num(values) / top):
             self.box(x + (place + 0.08) * each, y + height - tall, 0.84 * each, tall, BAR)
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2 and 5 times a power of ten that is at least `least`."""
+    unit = 10.0 ** floor(log10(least))
+    return next(unit * each for each in (1, 2, 5, 10) if unit * each >= least)
 
 
 def short_number(value: float) -> str:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from earpost.annotations import Dataset, Detection, Label, Recording
+from earpost.annotations import Dataset, Detection, Label
 from earpost.boards import power
 from earpost.detection.operating import with_threshold
 from earpost.evaluation.clips import ClipEvaluation, evaluate_clips
-from earpost.evaluation.events import Evaluation, ScoredRecording, evaluate_events
+from earpost.evaluation.events import Evaluation, ScoredRecording, evaluate_each, evaluate_events
 from earpost.io.overwriting import check_output
 from earpost.reports import charts
+from earpost.reports.clips import write_clip_report
 from earpost.reports.inspection import model_facts
 from earpost.reports.pages import write_page
 from earpost.reports.thresholds import other_thresholds, own_threshold_text
@@ -48,8 +49,6 @@ def write_report(
     path, dataset = Path(path), evaluation.dataset
     check_output(path)
     if isinstance(evaluation, ClipEvaluation):
-        from earpost.reports.clips import write_clip_report  # It loads scikit-learn.
-
         integer = evaluate_clips(model, dataset) if evaluation.reference else evaluation
         write_clip_report(model, integer, path)
         return
@@ -57,13 +56,12 @@ def write_report(
     if evaluation.reference:
         evaluation = evaluate_events(model, dataset, collar_s=collar_s)
     scores = (found.score for result in evaluation.results for found in _detections(result))
-    others = {
-        other: evaluate_events(with_threshold(model, other), dataset, collar_s=collar_s)
-        for other in other_thresholds(model, scores)
-    }
-    others[threshold] = evaluation
-    lenient = others[min(others)]
-    curve = {at: each.tally() for at, each in others.items()}
+    others = other_thresholds(model, scores)
+    tuned = [with_threshold(model, other) for other in others]
+    by_threshold = dict(zip(others, evaluate_each(tuned, dataset, collar_s=collar_s), strict=True))
+    by_threshold[threshold] = evaluation
+    lenient = by_threshold[min(by_threshold)]
+    curve = {at: each.tally() for at, each in by_threshold.items()}
     agreement = _agreement(model, dataset, evaluation)
     write_page(
         path,
@@ -133,13 +131,10 @@ def _alarms(model: StoredModel, evaluation: Evaluation) -> Iterator[Illustration
 
 def _enhancement(model: StoredModel, evaluation: Evaluation) -> Illustration | None:
     """What the model makes of a call of middling score, or of any call if none was found."""
-    calls: list[tuple[Recording, Label | Detection]]
-    true = [(result.recording, d) for result in evaluation.results for d in result.matching.true]
-    calls = [*sorted(true, key=lambda each: each[1].score)] or [
-        (result.recording, label)
-        for result in evaluation.results
-        for label in result.matching.missed
-    ]
+    results = evaluation.results
+    found = [(result.recording, each) for result in results for each in result.matching.true]
+    missed = [(result.recording, each) for result in results for each in result.matching.missed]
+    calls = sorted(found, key=lambda each: each[1].score) or missed
     if not calls:
         return None
     recording, event = calls[len(calls) // 2]

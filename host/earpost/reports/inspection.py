@@ -97,8 +97,7 @@ def _recording(path: Path, band_hz: quality.Band | None) -> Inspection:
         facts["damaged"] = f"{length(lost_s)}, in {counted(len(info.damaged), 'place')}"
     elif info.recorded is not None:
         kept_s = sum(end - start for start, end in info.recorded)
-        cause = "damaged" if info.damaged else "triggered"
-        facts[cause] = f"{length(kept_s)} kept, in {counted(len(info.recorded), 'piece')}"
+        facts["triggered"] = f"{length(kept_s)} kept, in {counted(len(info.recorded), 'piece')}"
     if levels.rms_db is not None:
         facts["level"] = f"{levels.rms_db:.1f} dBFS RMS, {levels.clipped_share:.2%} at full scale"
     problems = quality.problems(info, levels, band_hz)
@@ -133,11 +132,11 @@ def _classes(labels: Iterable[Label]) -> dict[str, str]:
     lengths = defaultdict(list)
     for label in labels:
         lengths[label.name].append(label.end_s - label.start_s)
-    return {
-        f"class {name!r}" if name else "no class": f"{counted(len(own), 'label')}, "
-        f"{min(own):.2f} to {max(own):.2f} s, median {median(own):.2f} s"
-        for name, own in sorted(lengths.items())
-    }
+    facts = {}
+    for name, own in sorted(lengths.items()):
+        spread = f"{min(own):.2f} to {max(own):.2f} s, median {median(own):.2f} s"
+        facts[f"class {name!r}" if name else "no class"] = f"{counted(len(own), 'label')}, {spread}"
+    return facts
 
 
 def _data(

@@ -3,27 +3,34 @@
 import io
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from numpy.typing import NDArray
 
 from earpost.annotations import Detection, Label
 from earpost.dsp.spectrogram import shades, spectrogram
-from earpost.io.audio import reading as audio_files
+from earpost.io.audio.reading import read
 from earpost.io.output import write_whole
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LABEL_COLOUR = "#0072b2"
 DETECTION_COLOUR = "#d55e00"
 
 
+def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 120) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=kind, dpi=dpi)
+    return picture.getvalue()
+
+
+def save_figure(path: Path, figure: Figure) -> None:
+    write_whole(path, figure_bytes(figure))
+
+
 def draw_spectrogram(
-    axes: "Axes",
+    axes: Axes,
     audio: NDArray[np.float32],
     rate_hz: float,
     band_hz: tuple[float, float],
@@ -61,26 +68,19 @@ def save_spectrogram(
     recording: Path,
     band_hz: tuple[float, float],
     *,
-    labels: Iterable[Label] = (),
-    detections: Iterable[Detection] = (),
-    start_s: float = 0.0,
-    duration_s: float = 120.0,
-    title: str | None = None,
+    labels: Iterable[Label],
+    detections: Iterable[Detection],
 ) -> None:
-    """A PNG of a stretch of a recording: labels are boxes and detections are bars above them."""
+    """A PNG of a short recording: labels are boxes and detections are bars above them."""
     rate_hz = 2.5 * band_hz[1]
-    audio = audio_files.read(recording, rate_hz, start_s=start_s, duration_s=duration_s)
+    audio = read(recording, rate_hz)
     figure = Figure(figsize=(11, 3.6), layout="constrained")
     axes = figure.add_subplot()
-    draw_spectrogram(
-        axes, audio, rate_hz, band_hz, start_s=start_s, labels=labels, detections=detections
-    )
-    axes.set_title(title or recording.name, loc="left", parse_math=False)
+    draw_spectrogram(axes, audio, rate_hz, band_hz, labels=labels, detections=detections)
+    axes.set_title(recording.name, loc="left", parse_math=False)
     keys = [
         Patch(fill=False, ec=LABEL_COLOUR, label="labelled"),
         Patch(color=DETECTION_COLOUR, label="detected"),
     ]
     axes.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=120)
-    write_whole(path, picture.getvalue())
+    save_figure(path, figure)

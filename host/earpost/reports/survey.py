@@ -50,10 +50,10 @@ class SurveyView:
 
 
 def write_survey_page(path: Path, view: SurveyView, *, private: bool = False) -> None:
-    drawn = bool(view.days)
-    groups = np.array_split(
-        np.arange(len(view.classes)), ceil(len(view.classes) / CLASSES_ACROSS) or 1
-    )
+    drawn = view.classes if view.days else ()
+    rows = ceil(len(drawn) / CLASSES_ACROSS)
+    across = ceil(len(drawn) / rows) if drawn else 1
+    groups = [drawn[first : first + across] for first in range(0, len(drawn), across)]
     write_page(
         path,
         "survey.html",
@@ -61,13 +61,9 @@ def write_survey_page(path: Path, view: SurveyView, *, private: bool = False) ->
         view=view,
         dates=[_date(day) for day in (*view.days[:1], *view.days[-1:])],
         days_heard=np.count_nonzero(view.effort_s.any(axis=0)),
-        calendar=_calendar(view) if drawn else None,
-        activities=[_activity(view, each) for each in view.classes if drawn],
-        comparisons=[
-            _comparison(view, [view.classes[index] for index in group], number)
-            for number, group in enumerate(groups, 1)
-            if drawn and len(group)
-        ],
+        calendar=_calendar(view) if view.days else None,
+        activities=[_activity(view, each) for each in drawn],
+        comparisons=[_comparison(view, group, number) for number, group in enumerate(groups, 1)],
         most_notes=MOST_NOTES,
     )
 
@@ -127,9 +123,8 @@ def _calendar(view: SurveyView) -> Drawing:
             drawing.box(left + start * each, top + row * pitch, across, pitch - 1, colour)
     drawing.axis(left, top + rows * pitch, width, _date_marks(view.days, 12))
     bounds = [f"up to {length(most_s * (n + 1) / len(SHADES))}" for n in range(len(SHADES))]
-    for place, (colour, words) in enumerate(
-        zip((GREY, *SHADES), ["not heard", *bounds], strict=True)
-    ):
+    key = zip((GREY, *SHADES), ["not heard", *bounds], strict=True)
+    for place, (colour, words) in enumerate(key):
         drawing.box(left + 130 * place, 6, 12, 12, colour)
         drawing.text(left + 130 * place + 17, 16, words + " a day" * (place == len(SHADES)))
     return drawing

@@ -1,6 +1,5 @@
 """A picture of fine modulation."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +9,11 @@ from matplotlib.figure import Figure
 
 from earpost.ddm import sweeps
 from earpost.io.audio.reading import probe, read
-from earpost.io.output import write_whole
 from earpost.reports.pictures import draw_spectrogram
 from earpost_codegen.errors import EarpostError
 
 MOST_FRAMES = 20_000
 _SLOPE_COLOURS = LinearSegmentedColormap.from_list("slope", ["#0a84ff", "0.1", "#ff5a00"])
-
-
-def save_figure(path: Path, figure: Figure) -> None:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    write_whole(path, picture.getvalue())
 
 
 def modulation_figure(

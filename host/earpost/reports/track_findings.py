@@ -11,12 +11,13 @@ from earpost.track.flow import CLUTTER, Indices
 from earpost.track.generators import STATES
 from earpost.track.renewal import SyllablePoints
 from earpost.training.tracker_experiments import MODELS, MixtureTrial, Synthetic
+from earpost.wording import aligned
 
 
 def synthetic_text(results: Sequence[Synthetic]) -> str:
     rows = [["F_trans in clutter", *(f"{model} model" for model in MODELS)]]
     rows += [[each.kind, *(f"{score:.3f}" for score in each.f_trans)] for each in results]
-    return _table(rows)
+    return aligned(rows)
 
 
 def mixtures_text(trials: Sequence[MixtureTrial]) -> str:
@@ -36,7 +37,7 @@ def mixtures_text(trials: Sequence[MixtureTrial]) -> str:
     add("gain from fine modulation", gains, "+.3f")
     add("birds found", [[t.birds_found for t in each] for each in sizes.values()], ".2f")
     add("error in birds singing", [[t.singing_error for t in e] for e in sizes.values()], ".2f")
-    return _table(rows)
+    return aligned(rows)
 
 
 def synthetic_figure(results: Sequence[Synthetic]) -> Figure:
@@ -84,8 +85,3 @@ def _by_size(trials: Sequence[MixtureTrial]) -> dict[int, list[MixtureTrial]]:
 
 def _error(values: Sequence[float]) -> float:
     return float(np.std(values) / np.sqrt(max(len(values) - 1, 1)))
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

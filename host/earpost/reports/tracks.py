@@ -15,6 +15,7 @@ from earpost.reports.canvas import Axis, Canvas, Panel, ticks
 from earpost.track.flow import CLUTTER, Indices
 from earpost.track.hearing import SYLLABLE_FRAMES, Framing
 from earpost.track.sources import TrackedSource
+from earpost.track.templates import band_of
 
 #: Okabe and Ito's, which colour-blind readers can tell apart, and two more.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3fbf", "#8c564b")
@@ -120,7 +121,7 @@ def _draw_songs(panel: Panel, result: TrackedSource, framing: Framing, near: Ind
     tracking = result.tracking
     for index in near:
         box, bird = tracking.syllables.boxes[index], tracking.birds[index]
-        low_hz, high_hz = (box.low_hz or 0, box.high_hz) if box.high_hz else framing.band_hz
+        low_hz, high_hz = band_of(box, framing.band_hz)
         corners = panel.x(box.start_s), panel.y(high_hz), panel.x(box.end_s), panel.y(low_hz)
         panel.draw.rectangle(corners, outline=colour(bird), width=1 if bird == CLUTTER else 2)
     for song in np.setdiff1d(tracking.songs[near], [CLUTTER]):

@@ -48,12 +48,10 @@ class Aggregate(Stage, frozen=True, kw_only=True):
 
     def run(self, stream: Stream, source: Shape, weights: Weights) -> Stream:
         window, hop = self._rows(source)
-        rows = aggregate(
-            stream.values, window=window, hop=hop, deviation=self.spread == "deviation"
-        )
-        return windowed(
-            stream, np.minimum(rows, 2.0 ** (BITS - self.output(source).q)), window, hop
-        )
+        deviation = self.spread == "deviation"
+        rows = aggregate(stream.values, window=window, hop=hop, deviation=deviation)
+        ceiling = 2.0 ** (BITS - self.output(source).q)
+        return windowed(stream, np.minimum(rows, ceiling), window, hop)
 
     def quantize(self, source: Shape, weights: Weights) -> AggregateRecord:
         deviation = int(self.spread == "deviation")

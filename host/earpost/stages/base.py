@@ -1,8 +1,8 @@
 """What every stage of a recipe provides: its float reference and its quantizer."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -44,6 +44,16 @@ class Shape:
     def rows_in(self, seconds: float) -> int:
         return round(seconds * self.per_s)
 
+    def as_scores(self) -> Self:
+        """The shape of a classifier's output for this input: a score in Q8 for each class."""
+        return replace(self, kind="scores", width=self.classes, q=8, bits=15, hz=())
+
+    def as_events(self, most_per_s: float) -> Self:
+        """The shape of the events formed from this input: a class, a score in Q16 and a length."""
+        return replace(
+            self, kind="events", width=3, step=0, q=0, bits=30, hz=(), most_per_s=most_per_s
+        )
+
 
 class Stage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The fields of a subclass are the settings of a `[[stage]]` table in a recipe."""
@@ -69,7 +79,8 @@ class Stage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     def decode(self, values: NDArray[np.int64], source: Shape) -> Floats:
         """Integer output in the units of the float reference."""
-        return np.ldexp(values, -self.output(source).q)
+        output = self.output(source)
+        return np.ldexp(values, [0, -16, 0] if output.kind == "events" else -output.q)
 
     def cuts(self, source: Shape) -> Cuts | None:
         """How a stage that forms events cuts a long sound into pieces."""

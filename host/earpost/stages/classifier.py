@@ -1,7 +1,6 @@
 """What the classifiers that judge one standardised row at a time have in common."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from earpost.dsp.arrays import Count, Weights
 from earpost.learning.examples import Budget, Example
@@ -20,12 +19,11 @@ class RowClassifier(Learner, frozen=True, kw_only=True):
             is_standardised(source) and source.width <= MAX_WIDTH,
             f"needs up to {MAX_WIDTH} standardised features. Put a standardise stage before it",
         )
-        return replace(source, kind="scores", width=source.classes, q=8, bits=15, hz=())
+        return source.as_scores()
 
     def fit(self, examples: Sequence[Example], source: Shape, budget: Budget, seed: int) -> Weights:
-        return self.fit_rows(
-            balanced_sample(examples, most=self.rows, seed=seed), source, budget, seed
-        )
+        sample = balanced_sample(examples, most=self.rows, seed=seed)
+        return self.fit_rows(sample, source, budget, seed)
 
     def fit_rows(self, sample: TrainingRows, source: Shape, budget: Budget, seed: int) -> Weights:
         raise NotImplementedError

@@ -26,15 +26,14 @@ def coherence_map(level: Floats, *, span: int, cell_frames: int, cell_bins: int)
     a binomial kernel, which is a Gaussian one cell wide.
     """
     along, across = gradients(level, span)
-    tt, ff, tf = (
-        correlate1d(
-            correlate1d(cell_sums(product, cell_frames, cell_bins), _BINOMIAL, 0, mode="constant"),
-            _BINOMIAL,
-            1,
-            mode="constant",
-        )
-        for product in (along * along, across * across, along * across)
-    )
+
+    def smoothed(product: Floats) -> Floats:
+        cells = cell_sums(product, cell_frames, cell_bins)
+        for axis in (0, 1):
+            cells = correlate1d(cells, _BINOMIAL, axis, mode="constant")
+        return cells
+
+    tt, ff, tf = smoothed(along * along), smoothed(across * across), smoothed(along * across)
     cells = np.hypot(tt - ff, 2 * tf) / (tt + ff + _FLAT)
     return spread(cells, cell_frames, cell_bins, level.shape)
 
@@ -64,14 +63,10 @@ class Coherence(Stage, frozen=True, kw_only=True):
     def run(self, stream: Stream, source: Shape, weights: Weights) -> Stream:
         if not len(stream.values):
             return stream
-        return stream.holding(
-            coherence(
-                stream.values,
-                span=self.span,
-                cell_frames=self.cell_frames,
-                cell_bins=self.cell_bins,
-            )
+        weighted = coherence(
+            stream.values, span=self.span, cell_frames=self.cell_frames, cell_bins=self.cell_bins
         )
+        return stream.holding(weighted)
 
     def quantize(self, source: Shape, weights: Weights) -> CoherenceRecord:
         return CoherenceRecord(self.span, self.cell_frames, self.cell_bins)

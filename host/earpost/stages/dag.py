@@ -59,9 +59,7 @@ class Dag(Learner, frozen=True, kw_only=True):
         )
         for index in (0, 1):
             Svm().output(self._input_of(index, source)[1])
-        return replace(
-            source, kind="scores", width=source.classes + (self.loudness > 0), q=8, bits=15, hz=()
-        )
+        return replace(source.as_scores(), width=source.classes + (self.loudness > 0))
 
     def fit(self, examples: Sequence[Example], source: Shape, budget: Budget, seed: int) -> Weights:
         pairs = [(first, last) for last in range(source.classes) for first in range(last)]
@@ -123,11 +121,9 @@ class Dag(Learner, frozen=True, kw_only=True):
 
     def _input_of(self, index: int, source: Shape) -> tuple[slice, Shape]:
         """The columns that a machine reads, and their shape."""
-        columns = (
-            slice(self.features)
-            if index and self.features
-            else slice(self._gate_first(source), None)
-        )
+        columns = slice(self._gate_first(source), None)
+        if index and self.features:
+            columns = slice(self.features)
         return columns, replace(source, classes=1, width=len(range(source.width)[columns]))
 
     def _machines(
@@ -152,9 +148,8 @@ class Dag(Learner, frozen=True, kw_only=True):
     def _loudness_gain(self, examples: Sequence[Example]) -> float:
         if not self.loudness:
             return 0.0
-        spread = np.mean(
-            [e.rows[:, self.features].var() for e in examples if (e.targets >= 0).any()]
-        )
+        with_calls = (example for example in examples if (example.targets >= 0).any())
+        spread = np.mean([example.rows[:, self.features].var() for example in with_calls])
         return float(np.clip(self.loudness / np.sqrt(spread + 1e-9), 1 / 256, 16))
 
     def _by_loudness(self, example: Example, gain: float) -> Example:
@@ -165,9 +160,8 @@ class Dag(Learner, frozen=True, kw_only=True):
             return example
         level = example.rows[calls, self.features]
         shares = np.cumsum(np.exp2(gain * (level - level.max()), dtype=float))
-        drawn = calls[
-            np.searchsorted(shares, np.arange(0.5, len(calls), 2) / len(calls) * shares[-1])
-        ]
+        evenly = np.arange(0.5, len(calls), 2) / len(calls) * shares[-1]
+        drawn = calls[np.searchsorted(shares, evenly)]
         kept = np.append(drawn, np.flatnonzero(example.targets == BACKGROUND))
         return _part(example, kept)
 
@@ -175,16 +169,14 @@ class Dag(Learner, frozen=True, kw_only=True):
         """C and gamma by five folds of whole groups, on a sample of the rows."""
         from earpost.learning.grid_search import grid_search
 
-        if not sides or (
-            self.c_log2[0] == self.c_log2[1] and self.gamma_log2[0] == self.gamma_log2[1]
-        ):
+        is_fixed = self.c_log2[0] == self.c_log2[1] and self.gamma_log2[0] == self.gamma_log2[1]
+        if is_fixed or not sides:
             return 2.0 ** self.c_log2[0], 2.0 ** self.gamma_log2[0]
         rng = np.random.default_rng(seed)
         positive = np.concatenate([side.targets for side in sides]) == 0
         groups = np.unique([side.group for side in sides], return_inverse=True)[1]
-        folds = np.repeat(
-            rng.permutation(groups.max() + 1)[groups], [len(side.rows) for side in sides]
-        )
+        shuffled = rng.permutation(groups.max() + 1)[groups]
+        folds = np.repeat(shuffled, [len(side.rows) for side in sides])
         pools = (np.flatnonzero(positive == wanted) for wanted in (True, False))
         drawn = np.concatenate([rng.permutation(pool)[: _SEARCH_ROWS // 2] for pool in pools])
         c, gamma = grid_search(

@@ -1,23 +1,20 @@
 """One decision for each clip or bout, smoothed over the order in which behaviours follow."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from earpost.dsp.arrays import Floats, NonNegative, Weights, fixed
+from earpost.dsp.arrays import NonNegative, Weights, fixed
 from earpost.io.tables.cells import name_key
 from earpost.stages.base import Shape, Stage
+from earpost.stages.events import log2_odds_q8
 from earpost.stages.pieces import Cuts, decision_cuts
 from earpost_codegen.records.decide import LEAST, DecideRecord
 from earpost_codegen.scores import to_q16
 from earpost_sim.stream import Stream
 from earpost_sim.twin.decide import EVIDENCE, MAX_COST, MAX_SCORE, MAX_TIME, stretches, verdict
-
-MAX_SLOPE = 40.0
-_LOG2_E = float(np.log2(np.e))
 
 
 class Decide(Stage, frozen=True, kw_only=True):
@@ -47,9 +44,7 @@ class Decide(Stage, frozen=True, kw_only=True):
             f"got {source.width} columns for {source.classes} classes. Put it after a classifier",
         )
         self.require(self.longest_s * source.rate_hz < MAX_TIME, "needs a shorter longest_s")
-        return replace(
-            source, kind="events", width=3, step=0, q=0, bits=30, hz=(), most_per_s=source.per_s
-        )
+        return source.as_events(source.per_s)
 
     def places(self, classes: Sequence[str]) -> NDArray[np.int8]:
         """Each class's place in `order`, or -1."""
@@ -78,8 +73,8 @@ class Decide(Stage, frozen=True, kw_only=True):
         return DecideRecord(
             source.classes,
             int(is_ordered(weights)),
-            round(256 * _LOG2_E * float(weights["slope"])),
-            round(256 * _LOG2_E * float(weights["offset"])),
+            log2_odds_q8(float(weights["slope"])),
+            log2_odds_q8(float(weights["offset"])),
             to_q16(float(weights["threshold"])),
             round(self.longest_s * source.rate_hz),
             self._costs_q8(source, weights).ravel(),
@@ -87,9 +82,6 @@ class Decide(Stage, frozen=True, kw_only=True):
 
     def cuts(self, source: Shape) -> Cuts | None:
         return decision_cuts(round(self.longest_s * source.rate_hz)) if self.join_pieces else None
-
-    def decode(self, values: NDArray[np.int64], source: Shape) -> Floats:
-        return np.ldexp(values, [0, -16, 0])
 
     def cycles(self, source: Shape, weights: Weights) -> float:
         states = len(self._costs_q8(source, weights))

@@ -1,10 +1,8 @@
 """Turning each row's class scores into events with a start, an end and a calibrated score."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit
 
@@ -16,8 +14,12 @@ from earpost_codegen.scores import to_q16
 from earpost_sim.stream import Stream
 from earpost_sim.twin.events import MAX_SMOOTH, Formed, Timing, form_events
 
-MAX_SLOPE = 40.0
-_LOG2_E = float(np.log2(np.e))
+MAX_SLOPE = 40.0  #: of a calibration; a steeper one would not fit the kernel's record
+
+
+def log2_odds_q8(log_odds: float) -> int:
+    """Natural log odds as the kernel holds them."""
+    return round(256 * float(np.log2(np.e)) * log_odds)
 
 
 def chance(log_odds: Floats, knee: float) -> Floats:
@@ -83,9 +85,7 @@ class EventForming(Stage, frozen=True, kw_only=True):
             self.shortest_s <= self.longest_s,
             "would report nothing, with shortest_s over longest_s",
         )
-        return replace(
-            source, kind="events", width=3, step=0, q=0, bits=30, hz=(), most_per_s=source.per_s
-        )
+        return source.as_events(source.per_s)
 
     def smooth(self, source: Shape) -> int:
         """The odd number of rows nearest to `smooth_s`."""
@@ -109,14 +109,11 @@ class EventForming(Stage, frozen=True, kw_only=True):
             smooth=smooth,
             inverse_q14=round(2**14 / smooth),
             hold_q8=round(256 * levels["hold"]),
-            slope_q8=round(256 * _LOG2_E * levels["slope"]),
-            offset_q8=round(256 * _LOG2_E * levels["offset"]),
+            slope_q8=log2_odds_q8(levels["slope"]),
+            offset_q8=log2_odds_q8(levels["offset"]),
             threshold_q16=to_q16(levels["threshold"]),
             **self.timing(source)._asdict(),
         )
-
-    def decode(self, values: NDArray[np.int64], source: Shape) -> Floats:
-        return np.ldexp(values, [0, -16, 0])
 
     def cuts(self, source: Shape) -> Cuts | None:
         return event_cuts(self.timing(source)) if self.join_pieces else None
@@ -133,9 +130,8 @@ class Events(EventForming, frozen=True, kw_only=True):
         return self.rule(source, _levels(weights))
 
     def cycles(self, source: Shape, weights: Weights) -> float:
-        return source.per_s * (
-            (750 if source.step else 900) + source.width * (50 + 12 * self.smooth(source))
-        )
+        each_row = 750 if source.step else 900
+        return source.per_s * (each_row + source.width * (50 + 12 * self.smooth(source)))
 
 
 def _levels(weights: Weights) -> dict[str, float]:

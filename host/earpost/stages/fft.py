@@ -25,10 +25,7 @@ class Fft(Stage, frozen=True, kw_only=True):
     remove_mean: bool = False
 
     def output(self, source: Shape) -> Shape:
-        self.require(
-            source.kind == "frames",
-            "takes rows of samples. Put a frame stage before it",
-        )
+        self.require(source.kind == "frames", "takes rows of samples. Put a frame stage before it")
         self.require(
             source.width <= self.size,
             f"of size {self.size} cannot hold {source.width} samples. Raise the size",

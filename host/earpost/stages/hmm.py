@@ -104,9 +104,8 @@ class Hmm(Learner, frozen=True, kw_only=True):
 
     def cycles(self, source: Shape, weights: Weights) -> float:
         states = source.classes * (self.states + 2)
-        each_row = (
-            300 + states * (130 + 45 * self._columns(source)) + 25 * (self.peaks + self.means)
-        )
+        each_state = 130 + 45 * self._columns(source)
+        each_row = 300 + states * each_state + 25 * (self.peaks + self.means)
         each_clip = 300 + 40 * states + 300 * (source.classes + self.means)
         return source.per_s * (each_row + each_clip / self._longest(source))
 

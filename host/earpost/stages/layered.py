@@ -131,7 +131,7 @@ class Layered(Learner, frozen=True, kw_only=True):
             "sees one row at a time after a trigger. Give it layers without rows or row_step",
         )
         step = source.step * row_step(self.laid_out(source))
-        return replace(source, kind="scores", width=source.classes, step=step, q=8, bits=15, hz=())
+        return replace(source.as_scores(), step=step)
 
     def fit(self, examples: Sequence[Example], source: Shape, budget: Budget, seed: int) -> Weights:
         return next(self.fit_folds(examples, [()], source, budget, seed))

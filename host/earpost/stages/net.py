@@ -6,28 +6,10 @@ from math import prod
 import numpy as np
 
 from earpost.dsp.arrays import Weights, fixed
-from earpost.learning.net.layers import (
-    ACTIVATION_Q,
-    row_step,
-)
+from earpost.learning.net.layers import ACTIVATION_Q, row_step
 from earpost.stages.base import Shape
-from earpost.stages.layered import (
-    Layered,
-    input_scales,
-    matrices_of,
-)
+from earpost.stages.layered import Layered, input_scales, matrices_of
 from earpost_codegen.records.net import Geometry, NetRecord
-
-
-def _cycles(layers: Sequence[Geometry], source: Shape) -> float:
-    total = source.per_s * (400 + 30 * source.width + 60 * layers[0].in_channels)
-    for index, layer in enumerate(layers):
-        channels, taps = layer.padded_shape
-        sums = 9 * channels + layer.pool * (80 + channels * (13 + 4.7 * taps))
-        copies = layer.in_channels * (12 * layer.in_bins + 30 * (layer.in_bins > 1))
-        each = 500 + layer.rows * (60 + copies) + layer.out_bins * (80 + sums + 22 * layer.channels)
-        total += source.per_s / row_step(layers[: index + 1]) * each
-    return total
 
 
 class Net(Layered, frozen=True, kw_only=True):
@@ -47,9 +29,8 @@ class Net(Layered, frozen=True, kw_only=True):
             q = int(np.log2(min(32767 / (np.abs(matrix).max() + 0.1), 2**28 / (reach.max() + 1))))
             shifts.append(q + ACTIVATION_Q - (8 if layer is layers[-1] else ACTIVATION_Q))
             biases.append(fixed(bias, q + ACTIVATION_Q, np.int32) + (1 << shifts[-1] >> 1))
-            padded = np.pad(
-                matrix, [(0, extra) for extra in np.subtract(layer.padded_shape, matrix.shape)]
-            )
+            channels, taps = layer.padded_shape
+            padded = np.pad(matrix, [(0, channels - layer.channels), (0, taps - layer.taps)])
             tables.append(fixed(padded, q, np.int16))
         return NetRecord(
             depth=len(layers),
@@ -61,7 +42,15 @@ class Net(Layered, frozen=True, kw_only=True):
         )
 
     def layer_cycles(self, layers: Sequence[Geometry], source: Shape) -> float:
-        return _cycles(layers, source)
+        total = source.per_s * (400 + 30 * source.width + 60 * layers[0].in_channels)
+        for index, layer in enumerate(layers):
+            channels, taps = layer.padded_shape
+            sums = 9 * channels + layer.pool * (80 + channels * (13 + 4.7 * taps))
+            copies = layer.in_channels * (12 * layer.in_bins + 30 * (layer.in_bins > 1))
+            each_bin = 80 + sums + 22 * layer.channels
+            each = 500 + layer.rows * (60 + copies) + layer.out_bins * each_bin
+            total += source.per_s / row_step(layers[: index + 1]) * each
+        return total
 
     def table_bytes(self, layers: Sequence[Geometry]) -> int:
         return sum(2 * prod(layer.padded_shape) + 4 * layer.channels + 64 for layer in layers)

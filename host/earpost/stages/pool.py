@@ -53,9 +53,8 @@ class Pool(Stage, frozen=True, kw_only=True):
     def cycles(self, source: Shape, weights: Weights) -> float:
         each_block = 400 + 300 * source.width
         each_clip = 3 * self._dct.cycles(source, {}) / source.per_s + 300 * source.width
-        shares = each_block / _rows(source, self.block_s) + each_clip / _rows(
-            source, self.longest_s
-        )
+        block, longest = _rows(source, self.block_s), _rows(source, self.longest_s)
+        shares = each_block / block + each_clip / longest
         return source.per_s * (120 + 24 * source.width + shares)
 
     @property

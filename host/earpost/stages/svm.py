@@ -36,9 +36,8 @@ class Svm(RowClassifier, frozen=True, kw_only=True):
         gamma = self.gamma / source.width
         support, weights, bias = _machines(sample, source.classes, self.c, gamma)
         vectors = on_grid(sample.rows[support])
-        most = min(
-            self.vectors, affordable_vectors(source.width, source.per_s, source.classes, budget)
-        )
+        affordable = affordable_vectors(source.width, source.per_s, source.classes, budget)
+        most = min(self.vectors, affordable)
         if len(vectors) > most:
             margins = svm(sample.rows, vectors=vectors, gamma=gamma, weights=weights, bias=bias)
             vectors, weights, bias = _reduce(sample, margins, vectors, gamma, most)

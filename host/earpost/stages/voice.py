@@ -94,9 +94,8 @@ class Voice(Filters, frozen=True, kw_only=True):
 
     def cycles(self, source: Shape, weights: Weights) -> float:
         terms = int(np.count_nonzero(self.filters(source)[0]))
-        each = (
-            25 * source.width + 55 * terms + 700 * self.bands + 200 * len(self.pitches_hz(source))
-        )
+        pitches = len(self.pitches_hz(source))
+        each = 25 * source.width + 55 * terms + 700 * self.bands + 200 * pitches
         return source.per_s * each + self._dct.cycles(self._energies(source), {})
 
     @property

@@ -92,9 +92,8 @@ def frame_blocks(framing: Framing, parts: Iterable[Floats]) -> Iterator[FrameBlo
         while len(audio) >= 3 * size // 2:
             yield _frame_block(framing, audio[:size], first, last=False)
             audio, first = audio[_BLOCK_FRAMES * framing.hop :], first + _BLOCK_FRAMES
-    yield _frame_block(
-        framing, np.pad(audio, (0, margin + framing.length - framing.length // 2)), first, last=True
-    )
+    closing = margin + framing.length - framing.length // 2
+    yield _frame_block(framing, np.pad(audio, (0, closing)), first, last=True)
 
 
 def _frame_block(framing: Framing, audio: Floats, first: int, *, last: bool) -> FrameBlock:
@@ -107,6 +106,5 @@ def _frame_block(framing: Framing, audio: Floats, first: int, *, last: bool) -> 
     wide = reduce(np.maximum, (padded[:, k : k + framing.bins] for k in range(3)))
     past = reduce(np.maximum, (wide[k : k + len(power)] for k in range(_MEMORY)))
     rise = np.log(np.maximum(power / (4 * background + past / 2), 1))
-    return FrameBlock(
-        first, last, spectra, power, background, gaussian_filter(rise, (1, 1.5), truncate=2)
-    )
+    smoothed = gaussian_filter(rise, (1, 1.5), truncate=2)
+    return FrameBlock(first, last, spectra, power, background, smoothed)

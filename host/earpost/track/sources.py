@@ -131,9 +131,8 @@ def track_stored(
         origin = min(call.time for call in calls)
         boxes = [Label(c.time - origin, c.time - origin + c.duration_s, c.label) for c in calls]
         tracking = tracker.follow(timed(boxes), greedy=greedy)
-        results.append(
-            TrackedSource(Path(name), max(b.end_s for b in boxes), tracking, origin=origin)
-        )
+        duration_s = max(box.end_s for box in boxes)
+        results.append(TrackedSource(Path(name), duration_s, tracking, origin=origin))
     joined = sum(each.calls for each in stored if each.kind != "call")
     note = f"Left out {counted(joined, 'call')} that came in summaries, without times of their own."
     return TrackingRun(results, [note] * bool(joined))

@@ -47,9 +47,8 @@ class Finder:
             features.append(self._describe(block, rows, scores[:, rows].max(axis=0)))
             times_s.append((block.first + rows) * self.framing.hop_s)
             last_s = (block.end - 1) * self.framing.hop_s if block.last else np.inf
-            for at_s, kind in zip(
-                times_s[-1].tolist(), scores[:, rows].argmax(axis=0), strict=True
-            ):
+            kinds = scores[:, rows].argmax(axis=0)
+            for at_s, kind in zip(times_s[-1].tolist(), kinds, strict=True):
                 start_s, end_s, low_hz, high_hz = self.templates.boxes[kind].tolist()
                 start_s, end_s = (min(max(at_s + s, 0), last_s) for s in (start_s, end_s))
                 name = self.classes[self.templates.labels[kind]]
@@ -86,9 +85,8 @@ class Finder:
         least = 1e-3 * block.background
         # Power that was there before the syllable belongs to another bird or to an echo, so it is
         # subtracted. Bins that do not rise are weighted down for the same reason.
-        before = block.power[rows[:, None] + np.arange(LEAD - 10, LEAD - 3)].mean(
-            axis=1, keepdims=True
-        )
+        earlier = rows[:, None] + np.arange(LEAD - 10, LEAD - 3)
+        before = block.power[earlier].mean(axis=1, keepdims=True)
         added = np.maximum(block.power[frames] - np.maximum(before, block.background), least)
         rising = np.minimum(block.rise[frames], 1)
         bins = self.framing.bins
@@ -139,6 +137,5 @@ def _gathered(boxes: Sequence[Label], times_s: Floats, features: Floats) -> Syll
     level = float(np.median(features[:, _LEVEL])) if len(boxes) else 0.0
     features[:, [_LEVEL, _TREBLE]] -= level
     order = np.argsort(times_s, kind="stable")
-    return Syllables(
-        tuple(boxes[i] for i in order), SyllablePoints(times_s[order], features[order]), level
-    )
+    events = SyllablePoints(times_s[order], features[order])
+    return Syllables(tuple(boxes[index] for index in order), events, level)

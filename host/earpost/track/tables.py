@@ -28,9 +28,8 @@ def write_counts(path: Path, results: Sequence[TrackedSource]) -> None:
     rows = [["file", "time_s", "birds_singing"]]
     for result in results:
         name = spreadsheet_text(result.path.as_posix())
-        changes = {0.0: 0} | dict(
-            zip(*(a.tolist() for a in result.tracking.singing()), strict=True)
-        )
+        times_s, counts = result.tracking.singing()
+        changes = {0.0: 0} | dict(zip(times_s.tolist(), counts.tolist(), strict=True))
         rows += [[name, f"{time_s:.3f}", str(count)] for time_s, count in changes.items()]
     with writing_results():
         write_rows(path, rows)

@@ -25,11 +25,16 @@ _BEFORE = 2 * SLACK + LEAD  #: the frames cut before a box
 _MOST_BOXES = 2000  #: more add nothing to the templates
 
 
+def band_of(box: Label, otherwise_hz: tuple[float, float]) -> tuple[float, float]:
+    """A box's own band, if its table gave one."""
+    return (box.low_hz or 0, box.high_hz) if box.high_hz else otherwise_hz
+
+
 def framing_for(boxes: Sequence[Label], rate_hz: int, band_hz: tuple[float, float]) -> Framing:
     """Frames and a band to suit these syllables. `band_hz` serves for boxes that give none."""
     duration_s = float(np.median([box.end_s - box.start_s for box in boxes]))
-    low_hz = np.percentile([(box.low_hz or 0) if box.high_hz else band_hz[0] for box in boxes], 5)
-    high_hz = np.percentile([box.high_hz or band_hz[1] for box in boxes], 95)
+    lows_hz, highs_hz = zip(*(band_of(box, band_hz) for box in boxes), strict=True)
+    low_hz, high_hz = np.percentile(lows_hz, 5), np.percentile(highs_hz, 95)
     length = scipy.fft.next_fast_len(int(np.clip(duration_s * rate_hz / 16, 16, 2**16)), real=True)
     first = int(low_hz * length / rate_hz)
     bins = min(int(high_hz * length / rate_hz) + 3, length // 2) - first
@@ -83,13 +88,8 @@ class Templates:
         patches, firsts = _aligned(np.stack([rise for _, rise in cuts]))
         # Labellers differ in where a box starts, so all templates share the mean of them all.
         start_s = (_BEFORE - firsts.mean()) * framing.hop_s
-        boxes = np.array(
-            [
-                (start_s, start_s + box.end_s - box.start_s)
-                + ((box.low_hz or 0, box.high_hz) if box.high_hz else framing.band_hz)
-                for box, _ in cuts
-            ]
-        )
+        spans_s = [(start_s, start_s + box.end_s - box.start_s) for box, _ in cuts]
+        boxes = np.hstack([spans_s, [band_of(box, framing.band_hz) for box, _ in cuts]])
         names = np.array([classes.index(box.name) for box, _ in cuts])
         clusters = []
         for label in np.unique(names):

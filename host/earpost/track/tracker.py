@@ -85,16 +85,15 @@ class Tracker:
             "transitions": renewal.transitions,
             "clutter": renewal.clutter,
         }
-        return {
+        arrays: dict[str, NDArray[Any]] = {
             "layout": np.array([LAYOUT]),
             "ear": np.array(astuple(self.finder.framing)),
             "rates": np.array([renewal.births_per_s, renewal.clutter_per_s, renewal.death]),
             "spread": self.spread,
-        } | {
-            f"{name}/{field.name}": getattr(part, field.name)
-            for name, part in parts.items()
-            for field in fields(part)
         }
+        for name, part in parts.items():
+            arrays |= {f"{name}/{field.name}": getattr(part, field.name) for field in fields(part)}
+        return arrays
 
     @classmethod
     def of(cls, model: StoredModel) -> Self:

@@ -35,7 +35,6 @@ def decimate(record: DecimateRecord, stream: Stream) -> Stream:
 
 
 def _filter(values: Ints, response: Ints, factor: int) -> Ints:
-    sums: Ints = np.einsum(
-        "ij,j->i", sliding_window_view(values, len(response))[::factor], response
-    )
+    windows = sliding_window_view(values, len(response))[::factor]
+    sums: Ints = np.einsum("ij,j->i", windows, response)
     return sums

@@ -10,12 +10,11 @@ from earpost_sim.twin.events import Formed, formed
 
 
 def polyphonic(record: PolyphonicRecord, stream: Stream) -> Stream:
-    return in_reported_order(
-        [
-            formed(rule, stream.holding(stream.values[:, label : label + 1]), 256 * KNEE)
-            for label, rule in enumerate(record.by_class())
-        ]
-    )
+    classes = []
+    for label, rule in enumerate(record.by_class()):
+        scores = stream.holding(stream.values[:, label : label + 1])
+        classes.append(formed(rule, scores, 256 * KNEE))
+    return in_reported_order(classes)
 
 
 def in_reported_order(classes: Sequence[Formed]) -> Stream:

@@ -18,7 +18,8 @@ from earpost.recipe import Recipe, load_recipe
 from earpost.scoring.confusion import Confusion, headline, judge
 from earpost.scoring.validation import ClassifierValidation, ClipEstimate, ConfusionFigures
 from earpost.stages.bands import Filters
-from earpost.stages.decide import MAX_SLOPE, Decide, is_ordered
+from earpost.stages.decide import Decide, is_ordered
+from earpost.stages.events import MAX_SLOPE
 from earpost.stages.select import Select
 from earpost.stored_model import StoredModel
 from earpost.training.band import affordable, follows_band, tuned, with_band
