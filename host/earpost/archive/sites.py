@@ -11,6 +11,7 @@ from pathlib import Path
 from earpost.io.matching import stem_of
 from earpost.io.output import full_path
 from earpost.io.tables.cells import name_key, read_headed, words
+from earpost.io.tables.verdicts import is_blank
 from earpost.wording import counted, some
 from earpost_codegen.errors import EarpostError
 
@@ -167,13 +168,13 @@ def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
 
 def _position(row: dict[str, str], place: str) -> tuple[float, float] | None:
     latitude, longitude = row.get("latitude", ""), row.get("longitude", "")
-    if {latitude.upper(), longitude.upper()} <= {"", "NA"}:
+    if is_blank(latitude) and is_blank(longitude):
         return None
     return _degrees(latitude, "NS", 90, place), _degrees(longitude, "EW", 180, place)
 
 
 def _degrees(cell: str, sides: str, most: float, place: str) -> float:
-    text = cell.upper().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    text = name_key(cell).upper().replace(",", ".").replace("\N{MINUS SIGN}", "-")
     match = re.fullmatch(rf"([+-]?(?:\d+\.?\d*|\.\d+)(?:E[+-]?\d+)?) ?°? ?([{sides}]?)", text)
     if not match or abs(float(match[1])) > most:
         raise EarpostError(

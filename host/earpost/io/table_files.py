@@ -12,7 +12,7 @@ from earpost.io.kinds import WORKBOOK, kind_of
 from earpost.io.matching import RecordingIndex
 from earpost.io.tables import NotLabelsError, Table, TableOptions, read_labels
 from earpost.io.tables.reading import has_audio_suffix
-from earpost.io.tables.rows import UnclearTimesError
+from earpost.io.tables.rows import LikelyLabelsError
 from earpost.io.tables.text import TextFile
 from earpost.wording import some
 from earpost_codegen.errors import EarpostError
@@ -58,6 +58,8 @@ def read_tables(
         if table.rows or table.kind != "Audacity" or (is_table and is_namesake):
             found.tables.append(table)
             findings.notes += table.notes
+        elif is_table and (path.suffix.lower() != ".txt" or _LABEL_NAME.search(path.stem)):
+            found.suspects[path] = f"{path}: is empty. Save it again."
     # A workbook needs no mention if it was also saved as text.
     read = {table.path.with_suffix("") for table in found.tables}
     for path in [path for path in unread if path.suffix.lower() in TABLE_SUFFIXES]:
@@ -106,7 +108,7 @@ def _account_for(
         if is_table and _LABEL_NAME.search(path.stem):
             is_fault = path.suffix == ".txt" or not found.tables
             (findings.faults if is_fault else findings.notes).append(why)
-        elif isinstance(error, UnclearTimesError) or reads_like_labels:
+        elif isinstance(error, LikelyLabelsError) or reads_like_labels:
             found.suspects[path] = why
         elif kind == WORKBOOK or any(map(recordings.has, set(re.split(r'[\t\n,;|"]+', text)))):
             found.possible[path] = why

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from earpost.io.audio import ogg
 from earpost.io.audio.formats import examine
 from earpost.io.audio.reading import describe, probe, read
 from earpost.io.audio.resampling import as_floats
@@ -135,3 +136,14 @@ def test_any_damage_is_read_or_refused_by_name(tmp_path, form):
                 assert abs(len(read(path, 500)) - probe(path).duration_s * 500) <= 1
         except EarpostError as error:
             assert path.name in str(error)
+
+
+def test_an_ogg_page_that_states_an_impossible_time_is_refused(tmp_path):
+    data = bytearray(encoded("vorbis", seconds=6))
+    last = data.rfind(b"OggS")
+    data[last + 12] = 1  # the seventh byte of its count of samples
+    data[last + 22 : last + 26] = bytes(4)
+    data[last + 22 : last + 26] = ogg._checksum(bytes(data[last:])).to_bytes(4, "little")
+    (tmp_path / "a.ogg").write_bytes(data)
+    with pytest.raises(EarpostError, match="over a year"):
+        probe(tmp_path / "a.ogg")

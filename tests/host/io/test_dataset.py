@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earpost.annotations import SpanSet, checked_for
+from earpost.annotations import Label, SpanSet, checked_for
 from earpost.io.clips import clips_of
 from earpost.io.dataset import load_dataset
 from earpost_codegen.errors import EarpostError
@@ -52,6 +52,8 @@ def test_the_rows_of_a_missing_site_do_not_go_to_another(load):
         ("a.wav b.wav", {"l.txt": "Begin File,start,end\na,1,2\nb,25,26"}, "without a File Offset"),
         ("a.wav", {}, "no labelled recordings"),
         ("a/1.wav b/2.wav", {"labels.csv": "file,when,what\n1.wav,3,x"}, "no heading row"),
+        ("north/1.wav south/2.wav", {"calls.csv": ""}, "calls.csv: is empty"),
+        ("north/1.wav south/2.wav", {"calls.csv": "file,species"}, "has headings and no rows"),
         ("train/a/1.wav test/a/2.wav", {}, "Give one of those"),
         ("a/1.wav b/2.wav", {"groups.csv": "file,group\na/1.wav,x"}, "no group for b/2.wav"),
     ],
@@ -165,6 +167,25 @@ def test_a_review_reaches_its_archive_and_not_a_namesake(load, tmp_path):
     far = save(tmp_path / "archive" / "a.wav", noise(10, seed=1))
     dataset = load("a.wav", {"a.txt": "1\t2\tx", "review.csv": f"{REVIEW}{far},5,6,x,accepted"})
     assert starts(dataset) == {"a.wav": [1], str(far): [5]}
+
+
+def test_tables_in_the_first_release_s_form_keep_their_meaning(load, tmp_path):
+    raven = "Selection|View|Channel|Begin Time (s)|End Time (s)|Low Freq (Hz)|High Freq (Hz)"
+    raven += "|Begin File|File Offset (s)|Annotation"
+    path = tmp_path / "data" / "b.wav"
+    call = "1|Spectrogram 1|1|11.0000|12.5000|10.0|250.0|b.wav|1.0000|rumble"
+    other = "2|Spectrogram 1|1|15.0000|16.0000|10.0|250.0|b.wav|5.0000|not rumble"
+    found = f"{raven}|Score|Clock Time|Clock Source|Detector|Begin Path\n"
+    found += f"{call}|0.971|||earpost 497559c3|{path}\n"
+    review = f"{raven}|Review|Review Saved|Score|Begin Path\n"
+    review += f"{call}|accepted|2027-01-02T13:15:37.116Z|0.971|{path}\n"
+    review += f"{other}|rejected|2027-01-02T13:15:37.116Z|0.955|{path}\n"
+    quiet, heard = load("a.wav b.wav", {"found.txt": found.replace("|", "\t")}).recordings
+    assert (quiet.labels, heard.labels) == ((), (Label(1, 2.5, "rumble", 10, 250),))
+    (tmp_path / "data" / "found.txt").unlink()
+    (judged,) = load("", {"review-1.txt": review.replace("|", "\t")}).recordings
+    assert (judged.labels, judged.rejected) == (heard.labels, ((5, 6),))
+    assert judged.checked == ((1, 2.5), (5, 6))
 
 
 def test_detections_beside_the_labels_are_not_labels(load):

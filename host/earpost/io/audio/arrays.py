@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from earpost.io.audio.layout import LOUDEST, excerpt_starts
+from earpost.io.audio.layout import excerpt_starts, made_finite
 from earpost.io.audio.mixing import mix_weights
 from earpost.io.audio.resampling import Block
 from earpost_codegen.errors import EarpostError
@@ -24,8 +24,7 @@ def mono_floats(samples: ArrayLike, rate_hz: float) -> Block:
             "most of the samples lie beyond full scale, which is 1. "
             "Divide them by their own full scale, such as 32768."
         )
-    np.nan_to_num(floats, copy=False, posinf=1.0, neginf=-1.0)
-    floats.clip(-LOUDEST, LOUDEST, out=floats)
+    floats = made_finite(floats)
     if floats.ndim == 1 or 1 in floats.shape or not floats.size:
         return floats.ravel()
     frames = floats if floats.shape[0] > floats.shape[1] else floats.T

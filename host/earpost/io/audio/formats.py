@@ -15,6 +15,7 @@ from earpost.io.kinds import RECORDING, refuse_other_kinds
 from earpost_codegen.errors import EarpostError
 
 RATES_HZ = (50, 2_000_000)
+LONGEST_S = 366 * 86400
 #: Converters keep a recorder's notes under many names, so they are looked for by their own words.
 _NOTES = re.compile(rb"Recorded at \d\d:[ -~]+|GUANO\|Version[^\0]+")
 _NOTES_BYTES = 2**14
@@ -54,6 +55,8 @@ def _examine_version(path: Path, _version: object, thorough: bool) -> AudioLayou
     layout = wav.read_layout(path) or _compressed_layout(path, thorough)
     if not RATES_HZ[0] <= layout.rate_hz <= RATES_HZ[1]:
         raise EarpostError(f"{path}: its header gives {layout.rate_hz} Hz, so it is damaged.")
+    if layout.frames > LONGEST_S * layout.rate_hz:
+        raise EarpostError(f"{path}: states a length of over a year, so it is damaged.")
     if layout.subtype in ("FLOAT", "DOUBLE") and _is_unscaled(layout):
         raise EarpostError(
             f"{path}: most of its float samples lie beyond full scale, which is 1. Divide"

@@ -175,10 +175,16 @@ class AudioDecoder(soundfile.SoundFile):  # type: ignore[misc]
             whole: NDArray[np.int16] = self.read(frames, "int16", always_2d=True)
             return whole
         block: Block = self.read(frames, "float32", always_2d=True)
-        if self.subtype in ("FLOAT", "DOUBLE"):  # one NaN would spoil every filter's state
-            np.nan_to_num(block, copy=False, posinf=1.0, neginf=-1.0)
-            block.clip(-LOUDEST, LOUDEST, out=block)
-        return block
+        return block if self.subtype.startswith("PCM") else made_finite(block)
+
+
+def made_finite(block: Block) -> Block:
+    """The block, mended in place. Floats may hold anything, and so may a damaged codec's output,
+    and one NaN would spoil every filter's state."""
+    if not np.abs(block).max(initial=0) <= LOUDEST:
+        np.nan_to_num(block, copy=False, posinf=1.0, neginf=-1.0)
+        block.clip(-LOUDEST, LOUDEST, out=block)
+    return block
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from earpost.io.tables.columns import TIMES, candidates, is_timed, named_columns
 from earpost.io.tables.layout import Layout
 from earpost.io.tables.numbers import decimal_mark, is_number
 from earpost.io.tables.parsing import RowParser
-from earpost.io.tables.rows import Kind, Table, TableOptions, UnclearTimesError
+from earpost.io.tables.rows import Kind, LikelyLabelsError, Table, TableOptions
 from earpost.io.tables.text import NotLabelsError, TextFile
 from earpost.io.tables.verdicts import is_blank, is_outright
 from earpost_codegen.errors import EarpostError
@@ -119,6 +119,8 @@ class _Reader:
     def headed(self, sheet: Sheet, named: Mapping[str, str]) -> Table:
         roles = candidates(sheet.top[0], named)
         if not is_timed(roles):
+            if len(sheet.top) == 1 and roles.keys() >= {"file", "label"}:
+                raise LikelyLabelsError(f"{self.path}: has headings and no rows. Save it again.")
             cells = set(chain(*sheet.top[1:]))
             if not any(has_audio_suffix(cell) or self.is_recording(cell) for cell in cells):
                 raise _no_headings(self.path)
@@ -169,7 +171,7 @@ class _Reader:
             unclear += numbers
         if unclear and named.get("start") != "":
             headings = " or ".join(repr(column.heading) for column in unclear[:4])
-            raise UnclearTimesError(
+            raise LikelyLabelsError(
                 f"{_no_headings(self.path)} If {headings} holds no times of calls, give"
                 " --column start= to label whole recordings."
             )

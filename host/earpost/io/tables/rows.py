@@ -14,8 +14,8 @@ Verdict = Literal["", "accepted", "rejected", "checked", "unjudged", "undone"]
 Kind = Literal["Raven", "Audacity", "Praat", "spreadsheet"]
 
 
-class UnclearTimesError(NotLabelsError):
-    """The table names recordings and seems to give times, under headings that are not known."""
+class LikelyLabelsError(NotLabelsError):
+    """The table gives no labels, but seems meant to: its headings are not known, or it is empty."""
 
 
 class TableOptions(TypedDict, total=False):
