@@ -25,8 +25,24 @@ def read_toml(path: Path, kind: type[T], *, example: str | Path) -> T:
         return msgspec.toml.decode(text, type=kind)
     except UnicodeDecodeError as error:
         raise EarpostError(f"{path}: not UTF-8, as TOML must be. Save it as UTF-8.") from error
-    except (msgspec.MsgspecError, RecursionError) as error:
+    except msgspec.ValidationError as error:
+        fault = _naming_its_table(str(error), text, kind)
+        raise EarpostError(f"{path}: {fault}. Compare it with {example}.") from error
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
         raise EarpostError(f"{path}: {error}. {_remedy(text, str(error), example)}") from error
+
+
+def _naming_its_table(error: str, text: str, kind: type[object]) -> str:
+    """msgspec writes `$.posts[...]` for any table under [posts], so try each one by itself."""
+    document = msgspec.toml.decode(text)
+    if place := re.search(r"`\$\.(\w+)\[\.\.\.\]", error):
+        for name, table in document[place[1]].items():
+            try:
+                msgspec.convert(document | {place[1]: {name: table}}, kind)
+            except msgspec.ValidationError as own:
+                if str(own) == error:
+                    return error.replace("[...]", f".{name}", 1)
+    return error
 
 
 def _remedy(text: str, error: str, example: str | Path) -> str:

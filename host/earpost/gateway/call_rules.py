@@ -1,7 +1,10 @@
 """The rules on calls. All that they know is in the store, so a restart changes nothing."""
 
 import math
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TypeAlias
 from uuid import uuid4
 
 from earpost.gateway.config import Calls, Config
@@ -14,6 +17,9 @@ from earpost.wording import counted
 LATE_S = 300
 AT_ONCE_S = 60  #: neighbours that begin to hear within this time hear the herd at one place
 _EARTH_RADIUS_KM = 6371
+
+#: The detections in a window, each with how many of its calls lie there.
+_Heard: TypeAlias = list[tuple[StoredDetection, int]]
 
 
 class CallRule:
@@ -35,10 +41,11 @@ class CallRule:
         """The alert that a detection calls for, if any. It must be one that `counts`."""
         if self.rule.across_posts:
             return self._follow_herd(new, now)
-        for time, heard in self._full_windows(new, [new.post]):
-            if new.post not in self._alerted(new, time, self.rule.pause_s):
-                return self._alert("calls", new, time, heard, now)
-        return None
+        pause_s = self.rule.pause_s
+        earlier = self._alerts(new, new.time - pause_s, new.latest + self.rule.within_s + pause_s)
+        paused = [time for post, time in earlier if post == new.post]
+        window = self._first_full_window(new, [new.post], paused)
+        return self._alert("calls", new, *window, now) if window else None
 
     def _follow_herd(self, new: StoredDetection, now: float) -> Alert | None:
         """One alert opens an encounter, and each post that the herd then reaches adds an update.
@@ -59,7 +66,7 @@ class CallRule:
                 hearing.add(post)
         alert, told = None, {new.post}
         if not hearing & neighbours:
-            window = next(self._full_windows(new, sorted(neighbours)), None)
+            window = self._first_full_window(new, sorted(neighbours))
             if window is None:
                 return None
             time, heard = window
@@ -79,26 +86,30 @@ class CallRule:
 
     def _alerted(self, new: StoredDetection, time: float, within_s: float) -> set[str]:
         """The posts at which this rule has raised an alert of this class near a time."""
+        return {post for post, _ in self._alerts(new, time - within_s, time + within_s)}
+
+    def _alerts(self, new: StoredDetection, start: float, end: float) -> list[tuple[str, float]]:
+        """The post and time of each alert of this class that this rule has raised in a period."""
         # After this computer's clock was set back, the times of earlier alerts come round again.
         first = 0 if new.link == "lorawan" else int(self._store.state("", "set back") or 0)
-        rows = self._store.query(
-            "SELECT post FROM alerts WHERE rule = ? AND time BETWEEN ? AND ? "
+        return self._store.query(
+            "SELECT post, time FROM alerts WHERE rule = ? AND time BETWEEN ? AND ? "
             "AND ? IN (label, ?) AND +rowid > ?",
             self.name,
-            time - within_s,
-            time + within_s,
+            start,
+            end,
             new.label,
             MIXED,
             first,
         )
-        return {post for (post,) in rows}
 
-    def _full_windows(
-        self, new: StoredDetection, posts: list[str]
-    ) -> Iterator[tuple[float, list[tuple[StoredDetection, int]]]]:
-        """The end of each window that has enough calls, and the calls of each detection in it.
+    def _first_full_window(
+        self, new: StoredDetection, posts: list[str], paused: Sequence[float] = ()
+    ) -> tuple[float, _Heard] | None:
+        """The end of the first window that has enough calls, and those calls.
 
-        Calls may arrive late and out of order, so every window that holds the new one is tried.
+        Calls may arrive late and out of order, so every window that holds the new one is tried,
+        unless it ends within the rule's pause of a time in `paused`.
         """
         within_s = self.rule.within_s
         start, end = new.time - within_s, new.latest + within_s
@@ -111,20 +122,21 @@ class CallRule:
             )
             if self.counts(each)
         ]
-        for time in sorted({each.latest for each in near if new.time <= each.latest <= end}):
-            heard = [
-                (each, n) for each in near if (n := _calls_within(each, time - within_s, time))
-            ]
-            if _distinct_calls(heard) >= self.rule.calls and self._in_hours(new, time):
-                yield time, heard
+        ends = sorted({each.latest for each in near if new.time <= each.latest <= end})
+        if not ends:
+            return None
+        for time, most in zip(ends, _most_calls(near, ends, within_s), strict=True):
+            resting = any(abs(time - alerted) <= self.rule.pause_s for alerted in paused)
+            if resting or most < self.rule.calls or not self._in_hours(new, time):
+                continue
+            counts = ((each, _calls_within(each, time - within_s, time)) for each in near)
+            heard = [(each, calls) for each, calls in counts if calls]
+            if _distinct_calls(heard) >= self.rule.calls:
+                return time, heard
+        return None
 
     def _alert(
-        self,
-        kind: str,
-        new: StoredDetection,
-        time: float,
-        heard: list[tuple[StoredDetection, int]],
-        now: float,
+        self, kind: str, new: StoredDetection, time: float, heard: _Heard, now: float
     ) -> Alert:
         place, calls = self._posts[new.post].title, _distinct_calls(heard)
         when = moment(time, self._config.zone)
@@ -150,6 +162,18 @@ class CallRule:
         )
 
 
+def _most_calls(near: list[StoredDetection], ends: list[float], within_s: float) -> list[int]:
+    """A bound on the calls in the window before each of `ends`: those of the detections that have
+    begun by its end, less those of the detections that were over before its start."""
+    starts, started = zip(*sorted((each.time, each.calls) for each in near), strict=True)
+    lasts, over = zip(*sorted((each.latest, each.calls) for each in near), strict=True)
+    total_started, total_over = [0, *accumulate(started)], [0, *accumulate(over)]
+    return [
+        total_started[bisect_right(starts, end)] - total_over[bisect_left(lasts, end - within_s)]
+        for end in ends
+    ]
+
+
 def _calls_within(detection: StoredDetection, start: float, end: float) -> int:
     """The calls of a summary are taken to be evenly spread."""
     step_s = (detection.latest - detection.time) / max(detection.calls - 1, 1)
@@ -160,7 +184,7 @@ def _calls_within(detection: StoredDetection, start: float, end: float) -> int:
     return max(0, int(last - first) + 1)
 
 
-def _distinct_calls(heard: list[tuple[StoredDetection, int]]) -> int:
+def _distinct_calls(heard: _Heard) -> int:
     """What several posts heard at the same moment is one call."""
     total, previous = 0, None
     for each, calls in sorted(heard, key=lambda pair: pair[0].time):

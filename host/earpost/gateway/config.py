@@ -60,7 +60,7 @@ class PostChoices(_Table, frozen=True, kw_only=True):
     deterrent: str | None = None
     evidence: bool | None = None
     battery: str | None = None
-    battery_mah: Annotated[float, Meta(gt=0, le=1e7)] | None = None
+    battery_mah: Annotated[float, Meta(ge=1, le=1e7)] | None = None
 
 
 class Place(PostChoices, frozen=True, kw_only=True):

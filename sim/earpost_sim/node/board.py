@@ -70,15 +70,22 @@ class VirtualBoard:
         self.hardware.now_ms = end_ms
         self.poll()
 
-    def play(self, samples: NDArray[np.int32], *, rate_hz: float | None = None) -> None:
-        """Pass Q31 audio in blocks, as a microphone running at `rate_hz` would."""
+    def play(
+        self, samples: NDArray[np.int32], *, rate_hz: float | None = None, longest: int = BLOCK
+    ) -> None:
+        """Pass Q31 audio in blocks, as a microphone running at `rate_hz` would.
+
+        While the node has nothing to do sooner, a block may have up to `longest` samples.
+        """
         samples = np.ascontiguousarray(samples.astype(np.int32, casting="equiv", copy=False))
-        start = ffi.from_buffer("int32_t[]", samples)
-        for first in range(0, len(samples), BLOCK):
-            count = min(BLOCK, len(samples) - first)
-            self.hardware.now_ms += 1000 * count / (rate_hz or self.rate_hz)
+        start, rate_hz = ffi.from_buffer("int32_t[]", samples), rate_hz or self.rate_hz
+        first, block = 0, BLOCK
+        while first < len(samples):
+            count = min(block, len(samples) - first)
+            self.hardware.now_ms += 1000 * count / rate_hz
             self._call(lib.ep_node_audio, start + first, count)
-            self.poll()
+            first += count
+            block = max(BLOCK, min(int(self.poll() * rate_hz / 1000), longest))
 
     def flush(self) -> None:
         """End a recording."""

@@ -16,6 +16,7 @@ from earpost_sim.node.board import BLOCK, VirtualBoard
 from earpost_sim.node.hardware import Hardware
 
 _STEP_S = 0.05
+_LONGEST_BLOCK_S = 0.1  # Polling after every short block would take most of the time.
 _POLLS_FOR_LAST_CLIPS = 300
 _QUIET_S = 2.5  # longer than a host waits before it repeats a command
 
@@ -91,7 +92,7 @@ def perform(
                 while (left_s := due - time.monotonic()) > 0:
                     terminal.pause(left_s)
                     board.poll()
-                board.play(part)
+                board.play(part, longest=round(_LONGEST_BLOCK_S * board.rate_hz))
         board.flush()
     # The board's clock stands still from here. If time passed without audio, the board would
     # report a dead microphone.

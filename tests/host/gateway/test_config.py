@@ -48,7 +48,8 @@ def test_an_unsafe_output_is_refused_before_any_connection_and_names_no_secret(o
         ('[rules.a]\nkind = "calls"\noutputs = ["sms"]', r"\[outputs.sms\]"),
         ("[posts.north]\nlatitude = 2.5", "both latitude and longitude"),
         ("[posts.north]\nlatitude = 137\nlongitude = 2", "latitude"),
-        ('[outputs.a]\nkind = "webhook"', "url"),
+        ('[posts.a]\n[posts.ford]\nlatitude = "2"\n[posts.c]', r"posts\.ford\.latitude"),
+        ('[outputs.a]\nkind = "webhook"', r"url.*outputs\.a"),
         (
             '[outputs.a]\nkind = "earthranger"\nurl = "u"\nevent_type = "e"\npriority = 5',
             "priority",

@@ -57,6 +57,24 @@ def test_an_alert_is_raised_exactly_where_a_window_is_full(tmp_path_factory, tim
     assert bool(site.alerts()) == bool(full)
 
 
+@given(
+    st.lists(st.integers(0, 3000), max_size=40), st.integers(1, 9), st.sampled_from([0, 100, 700])
+)
+def test_a_backlog_alerts_at_each_full_window_outside_a_pause(
+    tmp_path_factory, times, calls, pause
+):
+    site = Site(tmp_path_factory.mktemp("site"), Calls(calls=calls, again_after_s=pause))
+    for at in sorted(times):
+        site.store.add(StoredDetection("north", START + at, 2, "rumble", 0.9, "lora"))
+    site.at(3000)
+    expected = []
+    for end in sorted(times):
+        full = sum(end - 300 <= at <= end for at in times) >= calls
+        if full and all(end - at > pause for at in expected):
+            expected.append(end)
+    assert [at for at, _ in site.alerts()] == expected
+
+
 def test_a_long_bout_alerts_again_only_after_the_pause(tmp_path):
     site = Site(tmp_path, Calls(again_after_s=300))
     for at in range(0, 700, 50):
