@@ -27,7 +27,7 @@ from earpost.stages.narrow_net import NarrowNet
 from earpost.training.detector.listening import background_index, ingredients_of, net_index
 from earpost_codegen.records.net import Geometry
 
-_STRANGERS = 1200  #: how many are invented
+_MOST_STRANGERS = 1200
 _FOLD_SHARE = 0.4  #: of the final fit's steps
 _LEAST_CROP_ROWS = 128
 _FEW_STEPS = 300  #: a fit shorter than this is over before another process has started
@@ -55,7 +55,9 @@ class SceneTrainer:
 
     def fit_each(self, held_out: Sequence[Collection[str]]) -> list[Chain]:
         """One fit for each set of groups to leave out, as many at a time as there are cores."""
-        ingredients = ingredients_of(self.chain, min(_STRANGERS, 40 + self.steps), self.seed)
+        # The fewer strangers a fit will draw, the fewer are invented for it.
+        strangers = min(_MOST_STRANGERS, 40 + round(2 * self.variety.strangers * self.steps))
+        ingredients = ingredients_of(self.chain, strangers, self.seed)
         jobs = min(cores(), len(held_out)) if self.steps >= _FEW_STEPS else 1
         # The last fit is usually the final one, which is the longest, so it starts first.
         fits = joblib.Parallel(jobs, return_as="generator")(
