@@ -20,10 +20,12 @@ from earpost.dsp.arrays import Floats
 from earpost.io.audio.reading import AudioPaths
 from earpost.learning.net.descent import SOMEWHERE, TUNING_RATE, UNKNOWN
 from earpost.learning.net.mixing import Variety
+from earpost.learning.net.narrow import rounded
 from earpost.learning.net.sounds import Library, Sound
 from earpost.model import Model
 from earpost.parallel import in_parallel
 from earpost.scoring.events import Tally, overlap
+from earpost.stages.layered import matrices_of, with_matrices
 from earpost.stages.narrow_net import NarrowNet
 from earpost.stored_model import StoredModel
 from earpost.training.detector.excerpts import Excerpt, during, excerpts_of
@@ -38,7 +40,10 @@ from earpost.training.recordings import with_background
 from earpost.wording import length
 from earpost_codegen.errors import EarpostError
 
-STEPS = 800
+STEPS = 400
+#: How far the weights go from the old net's to the tuned one's. Stopping short keeps the faint
+#: calls that tuning forgets, and nearly all that it learnt (Wortsman and others 2022).
+_TUNED_SHARE = 0.7
 LEAST_AUDIO_S = 120
 _MOST_LOST = 0.03  #: the share of calls that may be given up for fewer false alarms
 _EXCERPT_S = 60
@@ -272,7 +277,10 @@ def _tuned(
     layers = net.fitted_layers(chain.shapes[index], learnt)
     variety = _AS_SYNTHESIZED if chain.recipe.training.get("synthesizer") else Variety()
     trainer = SceneTrainer(chain, layers, library, variety, steps, seed, learnt, TUNING_RATE / 2)
-    return [
-        replace(chain, weights={**chain.weights, index: {**learnt, **fit.weights[index]}})
-        for fit in trainer.fit_each(left_out)
-    ]
+
+    def blended(fit: Chain) -> Chain:
+        pairs = zip(matrices_of(learnt), matrices_of(fit.weights[index]), strict=True)
+        matrices = [rounded(old + _TUNED_SHARE * (new - old)) for old, new in pairs]
+        return replace(chain, weights={**chain.weights, index: with_matrices(learnt, matrices)})
+
+    return list(map(blended, trainer.fit_each(left_out)))

@@ -1,32 +1,47 @@
 """Adding recordings to a dataset before training, and leaving some out."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from earpost.annotations import Dataset, Recording, Span
-from earpost.io.audio.reading import AudioPaths, find_audio, probe
+from earpost.io.audio.reading import AudioPaths, find_audio, given_paths, probe
+from earpost.io.dataset import read_folder
 from earpost.progress import tell
 from earpost.training.call_traits import call_traits
-from earpost.wording import some
+from earpost.wording import counted, some
 from earpost_codegen.errors import EarpostError
 
 _MINORITY = 0.25  #: no more than this share of the recordings is left out for its sample rate
+_MARKED = (
+    "Left out of the background: {} in which a table marks a call. If those are false alarms, "
+    "reject them with `earpost review`, or move the table away."
+)
 
 
 def with_background(dataset: Dataset, audio: AudioPaths) -> Dataset:
-    """The dataset with more recordings, which hold no calls."""
+    """The dataset with more recordings, which hold no calls. Those in which a table of their own
+    folder marks a call are left out, as are the clips of calls that a post kept."""
     known = {each.path.resolve(): each for each in dataset.recordings}
-    added = {}
-    for path in find_audio(audio) if audio else ():
+    given, added = given_paths(audio), {}
+    marked = {path for folder in given if folder.is_dir() for path in _marked_in(folder)}
+    for path in find_audio(given) if given else ():
         if (own := known.get(path.resolve())) and own.labels:
             raise EarpostError(f"{path}: is labelled {own.labels[0].name}, so it is no background.")
-        if (info := probe(path)).frames:
+        if path not in marked and (info := probe(path)).frames:
             group = own.group if own else str(path)
             added[path.resolve()] = Recording(
                 path, str(path), info.duration_s, group, checked=info.recorded
             )
+    if marked:
+        tell([_MARKED.format(counted(len(marked), "recording"))])
     return replace(dataset, recordings=tuple((known | added).values())) if added else dataset
+
+
+def _marked_in(folder: Path) -> list[Path]:
+    recordings = read_folder(folder, audio=find_audio(folder)).dataset.recordings
+    return [each.path for each in recordings if each.labels]
 
 
 def without_slow_recordings(dataset: Dataset, band_hz: Span | None) -> Dataset:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from earpost.annotations import Dataset
 from earpost.chain import Chain
 from earpost.detection.operating import thresholds_of
 from earpost.io.dataset import load_dataset
@@ -88,6 +89,15 @@ def test_audio_that_the_user_adds_is_background(tmp_path):
     assert [len(each.labels) for each in added.recordings] == [1, 1, 1, 0, 0]
     with pytest.raises(EarpostError, match="is labelled whoop, so it is no background"):
         with_background(dataset, tmp_path)
+
+
+def test_recordings_in_which_a_table_marks_a_call_are_no_background(tmp_path, caplog):
+    easy_folder(tmp_path, range(2))
+    write_clips(tmp_path / "first night", None, 2)
+    write_clips(tmp_path / "second night", None, 1)
+    added = with_background(Dataset((), ()), tmp_path).recordings
+    assert [each.path.parent.name for each in added] == [*["first night"] * 2, "second night"]
+    assert "2 recordings in which a table marks a call" in caplog.text
 
 
 @pytest.mark.parametrize(("name", "left_out"), [("peep", True), ("whoop", False)])
