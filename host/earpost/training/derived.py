@@ -20,7 +20,8 @@ from earpost.stages.polyphonic import Polyphonic
 from earpost.training.band import CAPTURE_RATES_HZ, check_band
 from earpost.training.call_traits import CallTraits
 
-_STEPS, _STEPS_A_CLASS, _MOST_STEPS = 2200, 300, 5000
+_LEAST_STEPS, _MOST_STEPS = 500, 5000
+_STEPS_A_CLASS, _STEPS_A_CALL = 300, 4
 _FLAT = 0.4  #: the widest passband of a decimated stream, as a share of its rate
 _CYCLES = (7.5e6, 16e6)  #: what a Pico runs in a second at 12 MHz, and at 24
 _MOST_ROWS = 400_000  #: with calls, and again without; this bounds training's memory
@@ -87,10 +88,7 @@ def _recipe(
             neighbours=3,
             ridge=traits.steady,
         ),
-        NarrowNet(
-            layers=_layers(48 if len(dataset.classes) > 1 else 32),
-            steps=min(_STEPS + _STEPS_A_CLASS * len(dataset.classes), _MOST_STEPS),
-        ),
+        NarrowNet(layers=_layers(48 if len(dataset.classes) > 1 else 32), steps=_steps(dataset)),
         _events(dataset, traits, hop_s),
     )
     training = {
@@ -112,6 +110,14 @@ def _layers(width: int) -> tuple[Layer, ...]:
         Layer(channels=width),
         *(Layer(channels=width, rows=3, spacing=spacing, residual=True) for spacing in (1, 2, 4)),
     )
+
+
+def _steps(dataset: Dataset) -> int:
+    """In cross-validation, a net had learnt all that a few calls of one class can teach after some
+    800 steps. More classes, and more calls of each, go on paying for longer."""
+    classes = len(dataset.classes)
+    calls = sum(len(each.labels) for each in dataset.recordings) // classes
+    return min(_LEAST_STEPS + _STEPS_A_CLASS * classes + _STEPS_A_CALL * calls, _MOST_STEPS)
 
 
 def _events(dataset: Dataset, traits: CallTraits, hop_s: float) -> Polyphonic:
