@@ -49,7 +49,7 @@ def test_a_table_names_sites_by_file_folder_or_recorder(tmp_path, text, wanted):
 
 def test_positions_are_read_as_people_type_them(tmp_path):
     text = "Site;Latitude (deg);decimalLongitude\n"
-    text += "north;-1,25;3,65E+01\nsouth;2.5° S;3 W\neast;;\nTotal;1;1\n"
+    text += "north;-1,25;3,65E+01\nsouth;2.5° S;3 W\neast;n/a;\nTotal;1;1\n"
     assert assigned(tmp_path, text).listed == {
         "north": (-1.25, 36.5),
         "south": (-2.5, -3),

@@ -101,7 +101,8 @@ class AudioLayout:
         """Up to `count` stretches spread over the recording, as (frames, channels) of floats."""
         # A short recording is read whole, and MP3's decoder complains aloud after a seek.
         if self.frames <= count * frames or self.container == "MP3":
-            yield from map(as_floats, self.decode(0, min(self.frames, count * frames), frames))
+            for block in self.decode(0, min(self.frames, count * frames), count * frames):
+                yield from np.split(as_floats(block), range(frames, len(block), frames))
             return
         for first in excerpt_starts(self.frames, count, frames):
             yield from map(as_floats, self.decode(first, min(frames, self.frames - first), frames))
