@@ -22,13 +22,14 @@ from earpost.synth import goose, impact, rumble
 from earpost.training import train
 from support import birds
 from support.presets import full_size_model
+from support.species import briefly_trained, species_folders, write_clips
 
 SUFFIXES = {
-    "model": ".earpost",
-    "trained": ".earpost",
+    **dict.fromkeys(["model", "trained", "species"], ".earpost"),
+    **dict.fromkeys(["rumbles", "geese", "blows"], ".wav"),
     "database": ".db",
     "site": ".toml",
-} | dict.fromkeys(["rumbles", "geese", "blows"], ".wav")
+}
 SEED, SCENES, SCENE_S = 7_000_000, 20, 60
 RATES_HZ = {rumble: 8000, goose: 16000, impact: 16000}
 
@@ -131,6 +132,17 @@ def clips(folder, size):
         (folder / behaviour).mkdir(parents=True, exist_ok=True)
         clip = goose.clip(SEED + index, behaviour)
         _write(folder / behaviour / f"{index:04}.wav", [clip.audio], round(clip.rate_hz))
+
+
+def examples(folder, size):
+    """So many clips of one call, and as many of background."""
+    write_clips(folder / "whoop", "whoop", count(size), SEED)
+    write_clips(folder / "background", None, count(size), SEED)
+
+
+def species(path, size):
+    """The detector of two calls that is derived from so many clips of each."""
+    briefly_trained(species_folders(path.with_suffix(""), count(size), SEED)).save(path)
 
 
 def soloists(folder, size):
