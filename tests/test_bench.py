@@ -15,7 +15,7 @@ JOBS = LISTING.jobs
 
 def test_every_command_has_a_row():
     timed = set(re.findall(r"earpost ([\w-]+)", "\n".join(job.command for job in JOBS.values())))
-    assert set(cli.list_commands(click.Context(cli))) - timed <= {"configure", "flash", "record"}
+    assert set(cli.list_commands(click.Context(cli))) <= timed
 
 
 def test_every_call_of_the_api_has_a_row():

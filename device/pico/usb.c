@@ -46,8 +46,7 @@ void usb_poll(uint32_t now_ms) {
     if (!on)
         return;
     tud_task();
-    /* On a board with no pin that senses USB power, a pulled cable shows only as a suspended bus.
-     */
+    /* Where no pin senses USB power, a pulled cable shows only as a suspended bus. */
     if (tud_mounted() && (wired(PIN_USB_SENSE) || !tud_suspended()))
         switch_at_ms = now_ms + FIRST_OFFER_MS;
     if (moved || tud_cdc_write_available() == CFG_TUD_CDC_TX_BUFSIZE)
