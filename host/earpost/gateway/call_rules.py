@@ -41,9 +41,11 @@ class CallRule:
         """The alert that a detection calls for, if any. It must be one that `counts`."""
         if self.rule.across_posts:
             return self._follow_herd(new, now)
-        pause_s = self.rule.pause_s
-        earlier = self._alerts(new, new.time - pause_s, new.latest + self.rule.within_s + pause_s)
+        pause_s, last_end = self.rule.pause_s, new.latest + self.rule.within_s
+        earlier = self._alerts(new, new.time - pause_s, last_end + pause_s)
         paused = [time for post, time in earlier if post == new.post]
+        if any(last_end - pause_s <= time <= new.time + pause_s for time in paused):
+            return None  # Every window that holds the new call ends within that alert's pause.
         window = self._first_full_window(new, [new.post], paused)
         return self._alert("calls", new, *window, now) if window else None
 
