@@ -17,6 +17,7 @@ from earpost.dsp.spectra import fft, frame
 from earpost_sim.twin.modulation import DAMPING_BITS, RAMP_Q6, ridge_around
 
 FIRST_ATOM = 1.5  #: the frequency of atom 0, in bins above the first
+_BATCH = 2048  #: ridges fitted at a time, since each needs a few kilobytes on the way
 
 
 class Sweeps(NamedTuple):
@@ -82,7 +83,14 @@ def sweeps(
     edged = np.pad(power, ((0, 0), (1, 1)))
     strong = power >= power.max(axis=1, keepdims=True) * 10 ** (-range_db / 10)
     frames, atoms = np.nonzero(strong & (power > edged[:, :-2]) & (power >= edged[:, 2:]))
-    above, slope = fit_ridges(spectra, power, frames, atoms)
+    above, slope = np.empty((2, len(frames)))
+    for first in range(0, len(frames), _BATCH):
+        batch = slice(first, first + _BATCH)
+        low, high = frames[batch][[0, -1]]
+        own = slice(low, high + 1)
+        above[batch], slope[batch] = fit_ridges(
+            spectra[own], power[own], frames[batch] - low, atoms[batch]
+        )
     return Sweeps(
         (frames * hop + length / 2) / rate_hz,
         (bins.start + FIRST_ATOM + atoms + above) * bin_hz,
