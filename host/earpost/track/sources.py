@@ -13,6 +13,7 @@ from earpost.gateway.rows import StoredDetection
 from earpost.gateway.store import read_detections
 from earpost.io.audio.reading import probe
 from earpost.io.dataset import read_folder
+from earpost.io.output import full_path
 from earpost.progress import progress
 from earpost.stored_model import StoredModel
 from earpost.track.hearing import frame_blocks_of_file
@@ -86,7 +87,7 @@ def track_files(
         run.notes.extend(dataset.notes)
     for path in progress(files, "Tracking"):
         try:
-            boxes: Sequence[Label] | None = labelled.get(path)
+            boxes: Sequence[Label] | None = labelled.get(full_path(path))
             if isinstance(source, StoredModel):
                 lead_s = tracker.finder.framing.lead_s(path)
                 boxes = [
@@ -105,7 +106,8 @@ def track_files(
 
 
 def _labels(tables: Path, audio: Sequence[Path]) -> Dataset:
-    found = read_folder(tables, audio=audio)
+    # Tables are matched with recordings by their folders, so all paths must be given alike.
+    found = read_folder(full_path(tables), audio=list(map(full_path, audio)))
     if found.faults:
         raise EarpostError(found.faults[0])
     if found.dataset.clips or not found.dataset.recordings:

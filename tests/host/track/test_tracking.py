@@ -82,6 +82,19 @@ def test_a_label_table_gives_the_syllables_and_keeps_its_times(model, duet, tmp_
         earpost("track", model, path, "-o", table)
 
 
+def test_a_table_in_another_folder_labels_a_recording_given_by_its_bare_name(
+    model, duet, tmp_path, monkeypatch
+):
+    path, starts_s, _ = duet
+    table = tmp_path / "boxes.csv"
+    rows = (f"{path.name},{start_s},{start_s + 0.15},chip\n" for start_s in starts_s)
+    table.write_text("file,start_s,end_s,label\n" + "".join(rows))
+    monkeypatch.chdir(path.parent)
+    output = tmp_path / "out.txt"
+    earpost("track", model, path.name, "--labels", table, "-o", output, "--no-picture")
+    assert len(rows_of(output)) == len(starts_s)
+
+
 def test_any_detector_gives_the_syllables(model, tmp_path):
     path, detector = tmp_path / "rumbles.wav", tmp_path / "rumble.earpost"
     soundfile.write(path, easy_scene(50).audio, 2000)
