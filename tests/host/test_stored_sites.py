@@ -26,7 +26,11 @@ from earpost.gateway.config import load_config
 from earpost.gateway.store import Store
 from earpost.model import load_model
 from earpost.site.status import status
+from earpost_codegen.boards.board import load_board
+from earpost_codegen.emit_uf2 import flashed
 from earpost_codegen.settings import NodeSettings
+from earpost_sim.node.client import Client
+from earpost_sim.rp2040 import BLANK_FLASH, Rp2040
 from support.cli import earpost
 from support.desk import GatewayDesk
 from support.gateways import webhook
@@ -39,6 +43,7 @@ from support.radio.site import LORAWAN, P2P, Site, post_settings
 MODEL = Path(__file__).with_name("format-1") / "combined.earpost"
 STOPPED_S = 1400  #: after the simulation's start
 SETTINGS_BYTES = 304
+NODE_OFFSET = 256 * 1024  #: where that release kept a Pico's journal and queue
 
 
 @pytest.fixture
@@ -102,14 +107,11 @@ def test_a_new_export_keeps_the_keys_and_the_classes_of_the_post_in_the_field(fo
     assert read_keys(folder / "keys.toml") == before
 
 
-def boot(folder, settings):
+def test_new_firmware_obeys_the_old_settings_and_keeps_the_threshold(folder):
     hardware = RadioHardware(Sx1262(Air()), flash_sectors=5)
     hardware.flash[:] = (folder / "north.flash").read_bytes()
-    return LoggedBoard(hardware, image=load_model(MODEL).image, block=settings)
-
-
-def test_new_firmware_obeys_the_old_settings_and_keeps_the_threshold(folder):
-    post = boot(folder, (folder / "north.settings").read_bytes())
+    settings = (folder / "north.settings").read_bytes()
+    post = LoggedBoard(hardware, image=load_model(MODEL).image, block=settings)
     said = post.ask()
     assert (said.post, said.interval_s, said.faults) == ("north", 120, 0)
     assert said.self_test == said.self_test_expected != 0
@@ -127,4 +129,7 @@ def test_the_same_export_gives_the_same_settings_and_so_keeps_the_threshold(fold
     earpost("export", MODEL, *options.split(), *more.split(), cwd=folder)
     settings = read_exported(folder / "north.uf2").settings.pack()
     assert settings[:SETTINGS_BYTES] == (folder / "north.settings").read_bytes()[:SETTINGS_BYTES]
-    assert boot(folder, settings).ask().threshold_q16 == 52428
+    kept = BLANK_FLASH[:NODE_OFFSET] + (folder / "north.flash").read_bytes()
+    flash = flashed((folder / "north.uf2").read_bytes(), kept.ljust(len(BLANK_FLASH), b"\xff"))
+    with Rp2040(flash, load_board("pico").using("sx1262"), radio=Sx1262(Air())) as pico:
+        assert Client(pico).ask().threshold_q16 == 52428

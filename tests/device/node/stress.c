@@ -3,8 +3,8 @@
  *     stress IMAGE SETTINGS < STEPS
  *
  * A step is a letter, a 16-bit length and that many bytes: `s` from the host, `a` of audio,
- * `d` a detection of the class `length`, `t` that many milliseconds, `o` an overrun, `r` a reboot.
- */
+ * `d` a detection of the class `length`, `t` that many milliseconds, `o` an overrun, `r` a reboot,
+ * `f` for the flash: a 32-bit offset, and what to put there. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,11 +101,13 @@ int main(int argc, char **argv) {
     for (uint8_t step[3]; fread(step, 3, 1, stdin);) {
         const uint16_t length = (uint16_t)(step[1] | step[2] << 8);
         const ep_detection detection = {ep_uptime_ms(node), 0, 65535, length};
-        const size_t count = strchr("sa", step[0]) ? fread(data, 1, length, stdin) : 0;
+        const size_t count = strchr("saf", step[0]) ? fread(data, 1, length, stdin) : 0;
         if (step[0] == 's')
             unread = count, read_at = 0;
         if (step[0] == 'a')
             ep_node_audio(node, data, count / 4);
+        if (step[0] == 'f')
+            memcpy(flash + data[0], data + 1, count - 4);
         if (step[0] == 'd')
             ep_node_detect(node, &detection);
         if (step[0] == 't')

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from earpost.boards.serial.clips import HEAD_BYTES, SECTOR_BYTES
 from earpost_codegen.settings import ClipSettings, Deterrent, NodeSettings
 from earpost_codegen.sources import DEVICE, KERNEL
 from earpost_sim.node.messages import (
@@ -17,7 +18,7 @@ from earpost_sim.node.messages import (
     TraceStatus,
 )
 from earpost_sim.node.wire import WRAP, Command, Decoder
-from support.posts import tone_model, tones
+from support.posts import mutated, tone_model, tones
 
 RULE = Deterrent(4, 1, 4, 2, 100, 100, 100, 0, 3, 1, 500)
 SETTINGS = NodeSettings(
@@ -129,9 +130,30 @@ def test_any_settings_with_a_right_checksum_are_refused_or_harmless(run):
         assert len(bodies(run(steps, settings), DetectionReport)) in (0, 50)
 
 
-def test_any_supplement_with_a_right_checksum_is_refused_or_harmless(run):
+def a_call():
     audio = tones(6, (3, "landing")).reshape(-1, 2000)
-    steps = [step for block in audio for step in ((b"a", block.tobytes()), *[(b"t", 100)] * 5)]
+    return [step for block in audio for step in ((b"a", block.tobytes()), *[(b"t", 100)] * 5)]
+
+
+def test_any_heads_of_clips_with_right_checksums_are_refused_or_harmless(run):
+    rng, steps = random.Random(0), []
+    for _ in range(60):
+        for sector in rng.sample(range(6), 4):
+            owned = [sector, *rng.choices(range(7), k=31)]
+            words = (rng.randrange(900), rng.randrange(6), rng.choice([1, 1, 2, 3]))
+            fields = mutated(rng, struct.pack("<3I2H", *words, *owned[:2]))
+            head = (b"EPC1" + fields + struct.pack("<30H", *owned[2:])).ljust(HEAD_BYTES - 4, b"\0")
+            place = struct.pack("<I", (2 + sector) * SECTOR_BYTES)
+            steps.append((b"f", place + head + struct.pack("<I", zlib.crc32(head))))
+        command = rng.choice([Command.CLIPS, Command.ERASE]).frame(token=1)
+        steps += [(b"r", 0), (b"s", command), *a_call()]
+    messages = run(steps)
+    assert len(bodies(messages, DetectionReport)) == 60
+    assert {listed.clips for listed in bodies(messages, ClipList)} >= {1, 2, 3}
+
+
+def test_any_supplement_with_a_right_checksum_is_refused_or_harmless(run):
+    steps = a_call()
     ask = (b"s", Command.CLIPS.frame(token=1))
     assert bodies(run([*steps, ask]), ClipList)[0].clips == 1
     for at in range(316, 364, 4):

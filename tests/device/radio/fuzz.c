@@ -71,6 +71,9 @@ static size_t modem_write(void *context, int port, const uint8_t *data, size_t b
         command[strcspn(command, "=\r")] = 0;
         uplinks += !strcmp(command, "+MSGHEX");
         const char *word = one_in(20) ? words[rand() % 7] : words[command[1] == 'J'];
+        char time[] = "2031-12-17 06:30:00";
+        time[rand() % strlen(time)] = (char)(one_in(2) ? '0' + rand() % 10 : rand());
+        word = strcmp(command, "+RTC") ? word : time;
         snprintf(reply, sizeof reply, "%s: %s\r\n%s: Done\r\n", command, word, command);
     }
     return one_in(8) ? (size_t)rand() % bytes : bytes;

@@ -14,7 +14,7 @@ from earpost.gateway.store import Store
 from earpost_codegen.radio import message
 from support.broker import PASSWORD, Broker, wait_for
 from support.desk import GatewayDesk
-from support.gateways import until
+from support.gateways import radio_payload, until
 
 pytestmark = [
     pytest.mark.system,
@@ -23,9 +23,7 @@ pytestmark = [
 
 
 def call(number):
-    """A radio message's kind and number, with every other field zero."""
-    kind = message.KINDS.index(message.Call)
-    return base64.b64encode((kind << 69 | number << 50).to_bytes(message.BYTES)).decode()
+    return base64.b64encode(radio_payload(message.Call, number=number)).decode()
 
 
 def things_stack(number):
