@@ -24,6 +24,7 @@ _HEADINGS = {
     "site": {"site", "sitename", "station", "location", "point", "plot"},
 }
 _FILLERS = {"id", "name", "code", "decimal", "degrees", "deg", "dd", "wgs84"}
+_DEEPEST = 32  #: a recording lies at most this many folders under the one that was given
 _Key = tuple[str, ...]
 
 
@@ -110,7 +111,7 @@ class SiteTable:
                 f"{place}: puts {written!r} at {site}, and an earlier row at {self._by_path[key]}."
                 " Give its folder too."
             )
-        for start in range(1, len(key)):
+        for start in range(len(key))[1:][-_DEEPEST:]:
             self._by_end[key[start:]].add(site)
 
     def spelling(self, site: str) -> str:

@@ -3,9 +3,11 @@
 The review page (reports/templates/review_work.js) follows the same rules.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from math import ceil, log2
 from typing import Generic, TypeVar
 
 from earpost.annotations import Label, Span
@@ -66,14 +68,20 @@ class ByTime(Generic[_Thing]):
 
     def __init__(self, things: Iterable[_Thing], span_of: Callable[[_Thing], Span]) -> None:
         self.things = sorted(things, key=span_of)
-        spans = list(map(span_of, self.things))
-        self._starts = [start for start, _ in spans]
-        self._longest_s = max((end - start for start, end in spans), default=0.0)
+        #: The start and place of each thing, by the power of two that bounds its length. Grouping
+        #: by length keeps one long thing from widening the search among all the short ones.
+        self._by_length: dict[float, list[tuple[float, int]]] = defaultdict(list)
+        for place, (start, end) in enumerate(map(span_of, self.things)):
+            self._by_length[2 ** ceil(log2(max(end - start, 1)))].append((start, place))
 
     def near(self, span: Span) -> list[_Thing]:
         """All those that touch `span`, and perhaps a few that end before it."""
-        first = bisect_left(self._starts, span[0] - self._longest_s - SAME_S)
-        return self.things[first : bisect_right(self._starts, span[1] + SAME_S)]
+        places = []
+        for longest_s, starts in self._by_length.items():
+            first = bisect_left(starts, (span[0] - longest_s - SAME_S,))
+            last = bisect_left(starts, (span[1] + SAME_S,))
+            places += [place for _, place in starts[first:last]]
+        return [self.things[place] for place in sorted(places)]
 
 
 class RecordingDecisions:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from earpost.annotations import Label, SpanSet, checked_for
 from earpost.io.clips import clips_of
 from earpost.io.dataset import load_dataset
+from earpost.io.reviews import ByTime
 from earpost_codegen.errors import EarpostError
 from support.recordings import noise, save
 
@@ -206,6 +207,17 @@ def test_span_sets_agree_with_sets_of_seconds(these, those):
     assert seconds(covered.kept_of(those)) == seconds(those) & seconds(these)
     assert all(covered.holds(at + 0.5) == (at in seconds(these)) for at in range(40))
     assert all(covered.overlaps(span) == bool(seconds([span]) & seconds(these)) for span in those)
+
+
+@given(spans, spans)
+def test_things_near_a_time_include_all_that_touch_it_and_no_distant_short_one(these, those):
+    things = ByTime([*these, (0, 1000)], lambda span: span)
+    for start, end in those:
+        near = things.near((start, end))
+        assert [x for x in near if x[1] >= start] == [
+            x for x in things.things if x[0] <= end and x[1] >= start
+        ]
+        assert all(x[1] > start - 8 for x in near)
 
 
 def test_a_repeated_label_is_noted_and_two_calls_in_different_bands_are_kept(tmp_path):

@@ -81,6 +81,8 @@ def test_times_are_found_in_every_layout(tmp_path, text):
         ("start,end,who,what\n1,2,Echo,rumble\n", "'who' or 'what'"),
         ("1.0\toops\ta\n3.0\t4.0\tb\n", "line 1"),
         ("id,when,label\n1,20,a\n", "no heading row"),
+        ("start,end,Review,Sample Weight\n1,2,accepted,-3\n", "line 2: Sample Weight is -3"),
+        pytest.param("start,end" + ",x" * 20_000, "over 20,000 columns", id="too wide"),
         (b"PK\3\4 and so on", "Save it as CSV"),
     ],
 )

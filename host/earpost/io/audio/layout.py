@@ -88,7 +88,7 @@ class AudioLayout:
                         # Asking for a frame beyond the end fails if another file follows.
                         beyond = self.trusted and at + count == self.frames
                         block = decoder.take(count + beyond)[:count]
-                        if not len(block):
+                        if not len(block) or decoder.channels != self.channels:
                             raise self._damaged(at)
                         at += len(block)
                         yield block

@@ -19,6 +19,7 @@ from earpost.io.audio.layout import AudioLayout, Part, Slice, join, mapped, stat
 
 FIRST_PAGE, LAST_PAGE = 2, 4  #: bits of a page's flags
 OPUS_RATE_HZ = 48000  #: Opus counts its granules at this rate, whatever the audio's
+MOST_WASTED = 16  #: the search ends once false pages add up to this many times the file's size
 _HEAD = struct.Struct("<5xBqIIIB")
 #: Ogg's checksum is zlib's with the bits of each byte in the opposite order.
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
@@ -89,7 +90,7 @@ def _frames(granule: int, layout: AudioLayout) -> int:
 
 def _pages(data: mmap) -> Iterator[_Page]:
     """The pages whose checksums are right."""
-    start = 0
+    start = wasted = 0
     while 0 <= (start := data.find(b"OggS\0", start)) <= len(data) - _HEAD.size:
         flags, granule, serial, number, checksum, segments = _HEAD.unpack_from(data, start)
         body = start + _HEAD.size + segments
@@ -97,6 +98,8 @@ def _pages(data: mmap) -> Iterator[_Page]:
         if _checksum(data[start : start + 22] + bytes(4) + data[start + 26 : end]) == checksum:
             yield _Page(start, end, flags, granule, serial, number)
             start = end
+        elif (wasted := wasted + end - start) > MOST_WASTED * len(data):
+            return
         else:
             start += 1
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import log10
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ Band = tuple[float, float]
 USABLE_SHARE = 0.25  #: a recording that holds less of a model's band than this is refused
 WHOLE_SHARE = 0.9  #: one that holds less than this gets a remark
 LEAST_SILENCE_S = 10.0  #: digital silence that lasts this long counts as not heard
+CLIPPED_LEVEL = 0.999
 CLIPPED_SHARE = 1e-3
 ROLL_OFF_DB = 30.0
 LOWEST_HZ = 20.0  #: taken for the bottom of the band when none is known
@@ -124,19 +126,23 @@ def measure(path: Path, info: AudioInfo) -> Levels:
     parts = [part for part in examine(path).excerpts(min(count, 64), frames) if part.any()]
     if not parts:
         return Levels(None, 0.0, 0.0)
-    samples = np.concatenate(parts)
-    rms = float(np.sqrt(np.mean(np.square(samples, dtype=np.float64))))
-    clipped = max(int(np.count_nonzero(np.abs(x) >= 0.999)) for x in samples.T) / len(samples)
-    whole = samples[: len(samples) // window * window].reshape(-1, window, info.channels)
-    spread = whole[:: len(whole) // _SPECTRA + 1]
-    edge_hz = _low_edge_hz(spread, info.rate_hz) if len(spread) >= 4 else 0.0
-    return Levels(20 * float(np.log10(rms)), clipped, edge_hz)
+    # The excerpts are not joined, since fresh memory for them would take longer than the sums.
+    total = sum(map(len, parts))
+    power = sum(float(np.vdot(part, part)) for part in parts) / (total * info.channels)
+    loud = (part for part in parts if np.abs(part).max() >= CLIPPED_LEVEL)
+    clipped = sum((np.abs(part) >= CLIPPED_LEVEL).sum(axis=0) for part in loud)
+    windows = [
+        part[at : at + window] for part in parts for at in range(0, len(part) - window + 1, window)
+    ]
+    spread = windows[:: len(windows) // _SPECTRA + 1]
+    edge_hz = _low_edge_hz(np.stack(spread), info.rate_hz) if len(spread) >= 4 else 0.0
+    return Levels(10 * log10(max(power, 1e-40)), float(np.max(clipped)) / total, edge_hz)
 
 
 def _low_edge_hz(parts: NDArray[np.float32], rate_hz: int) -> float:
     """Where the background begins. Medians over time and over each octave ignore calls and hums."""
     window = parts.shape[1]
-    spectra = np.fft.rfft(parts * np.hanning(window)[:, None], axis=1)
+    spectra = np.fft.rfft(parts * np.hanning(window).astype(np.float32)[:, None], axis=1)
     background = np.median((np.abs(spectra) ** 2).sum(axis=2), axis=0)
     edges = 2 ** np.arange(1, window.bit_length() - 2)
     octaves = np.array([np.median(background[edge : 2 * edge]) for edge in edges])

@@ -26,7 +26,7 @@ _AFTER_THE_TIME = re.compile(
 )
 _COMMENT = re.compile(r"Recorded at (\d\d:\d\d:\d\d \d\d/\d\d/\d{4}) \(UTC([+-]\d+(?::\d+)?)?\)")
 _FILTER = re.compile(
-    r"(Low|Band|High)-pass filter[a-z -]+([\d.]+)kHz(?: and ([\d.]+)kHz)?", re.IGNORECASE
+    r"(Low|Band|High)-pass filter[a-z -]{1,60}([\d.]+)kHz(?: and ([\d.]+)kHz)?", re.IGNORECASE
 )
 
 

@@ -13,6 +13,7 @@ from earpost.io.tables.numbers import is_number
 from earpost_codegen.errors import EarpostError
 
 MAX_CELLS = 30_000_000
+MAX_COLUMNS = 20_000
 _DISTINCT = 1000  #: this many different values are enough to tell what a column holds
 _BATCH_LINES = 500
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average):?")
@@ -28,6 +29,8 @@ class Body:
     def __init__(
         self, path: Path, headings: list[str], named: Mapping[str, str], lines: Iterable[Line]
     ) -> None:
+        if len(headings) > MAX_COLUMNS:
+            raise EarpostError(f"{path}: has over {MAX_COLUMNS:,} columns. Keep those you need.")
         self.path, self.headings = path, headings
         self.found = candidates(headings, named)
         self.counts: list[Counter[str]] = [Counter() for _ in headings]

@@ -72,19 +72,15 @@ class Layout:
         if column.key in _NOT_YET and two_valued and not is_outright(values):
             return {cell: "present" if given[cell] == "present" else "unknown" for cell in given}
         # Where a class's column is only ever ticked, a blank is how the table says no.
-        ticked = column in self.classes.values() and "absent" not in given.values()
+        ticked = column != self.columns.get("verdict") and "absent" not in given.values()
         blank: Answer = "absent" if ticked else "unknown"
         return dict.fromkeys(values, blank) | given
 
     def spare_numbers(self) -> list[Column]:
         """The columns of numbers whose meaning is not known."""
-        return [
-            column
-            for column in self._spare
-            if self._holds_numbers(column)
-            and not BOOKKEEPING.search(column.key)
-            and column not in self.classes.values()
-        ]
+        classes = set(self.classes.values())
+        unknown = (c for c in self._spare if c not in classes and not BOOKKEEPING.search(c.key))
+        return list(filter(self._holds_numbers, unknown))
 
     def _is_review(self) -> bool:
         verdict = self.columns.get("verdict")
@@ -192,7 +188,8 @@ class Layout:
             self.notes.append(f"{self.path}: took the column {texts[0].heading!r} for the class.")
             return
         if self.windows and "selection" not in self.columns and not denying:
-            scores = [column for column in self.spare_numbers() if column not in flags]
+            flagged = set(flags)
+            scores = [column for column in self.spare_numbers() if column not in flagged]
             self.classes_are_scores = bool(scores)
             flags += scores
         self.classes = {" ".join(column.heading.split()): column for column in flags}

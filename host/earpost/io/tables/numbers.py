@@ -6,8 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 _CELL = re.compile(r"([+-]?[\d.,:' ]*\d[.,]?(?:e[+-]?\d+)?) ?([a-z]*)", re.ASCII)
-#: By the decimal mark, the numbers that need no further thought.
-_PLAIN = {mark: re.compile(rf"[0-9]{{1,20}}([{mark}][0-9]*)?") for mark in ".,"}
+_LONGEST = 50  #: a cell of this many characters is no number
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -18,11 +17,16 @@ class LineError(Exception):
 def _parts(cell: str) -> re.Match[str] | None:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).translate({0x2212: "-", 0x2019: "'"})
-    return _CELL.fullmatch(cell.lower().removeprefix("'")) if len(cell) < 50 else None
+    return _CELL.fullmatch(cell.lower().removeprefix("'")) if len(cell) < _LONGEST else None
+
+
+def _is_plain(cell: str, mark: str) -> bool:
+    """Whether the cell holds only digits and at most one decimal mark, as nearly all do."""
+    return cell.replace(mark, "", 1).isdecimal() and len(cell) < _LONGEST
 
 
 def is_number(cell: str) -> bool:
-    return bool(_PLAIN["."].fullmatch(cell) or _parts(cell))
+    return _is_plain(cell, ".") or bool(_parts(cell))
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
@@ -50,7 +54,7 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
 
 def parse_number(cell: str, mark: str | None, unit: str, units: Mapping[str, float]) -> float:
     """A cell's value in seconds or hertz. The ValueError's text says what is wrong with it."""
-    if mark and unit in units and _PLAIN[mark].fullmatch(cell):
+    if mark and unit in units and _is_plain(cell, mark):
         return float(cell.replace(",", ".")) * units[unit]
     match = _parts(cell)
     if not match:

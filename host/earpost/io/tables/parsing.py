@@ -114,10 +114,7 @@ class RowParser:
             end_s = start_s + seconds("end", end) - seconds("start", start)
         else:
             end_s = seconds("end", end)
-        if not 0 <= start_s <= end_s < inf:
-            raise LineError(
-                f"runs from {start_s:g} s to {end_s:g} s. Give a start from 0 and an end after it."
-            )
+        _check_span(start_s, end_s)
         return round(start_s, 9), round(end_s, 9)
 
     def _new_band(self, low: str, high: str) -> tuple[float | None, float | None]:
@@ -134,13 +131,17 @@ class RowParser:
         span = None
         if start and end:
             span = self._number("offered_start", start), self._number("offered_end", end)
+            _check_span(*span)
+        stands_for = plain_number(weight, self.mark, "Sample Weight") if weight else 0.0
+        if stands_for < 0:
+            raise LineError(f"Sample Weight is {weight}. Use the table as the page saved it.")
         return ReviewCells(
             _decision_time(decided),
             sys.intern(fingerprint.lower()),
             class_name(offered_class),
             span,
             name_key(offered_as) == "label",
-            plain_number(weight, self.mark, self.columns["weight"].heading) if weight else 0.0,
+            stands_for,
         )
 
     def _by_recording(self, rows: Iterable[Row]) -> Iterator[Row]:
@@ -163,6 +164,13 @@ def _whole_name(name: str, path: str, folder: str) -> str:
     if name and folder and not path and not is_blank(folder):
         return f"{folder}/{name}"
     return path or name
+
+
+def _check_span(start_s: float, end_s: float) -> None:
+    if not 0 <= start_s <= end_s < inf:
+        raise LineError(
+            f"runs from {start_s:g} s to {end_s:g} s. Give a start from 0 and an end after it."
+        )
 
 
 def _check_holds_no_call(claims: Iterable[tuple[str, Verdict]]) -> None:

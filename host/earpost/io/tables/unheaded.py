@@ -41,7 +41,7 @@ def audacity_lines(sheet: Sheet) -> Iterator[Line]:
 
 
 def is_textgrid(head: str) -> bool:
-    return bool(re.match(r'\s*File type = "ooTextFile.*\s+(Object class = )?"TextGrid"', head))
+    return bool(re.match(r'\s*File type = "ooTextFile.*\n\s*(Object class = )?"TextGrid"', head))
 
 
 def textgrid_lines(file: TextFile, tier: str | None) -> list[Line]:
