@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from earpost.synth import goose, impact
+from earpost.synth import goose, impact, village
 from earpost.synth.folder import write_scenes
 from earpost_codegen.sources import DEVICE
 from support import birds, species
@@ -44,6 +44,11 @@ def write_stand_ins(folder):
         write_scenes(folder / name, (impact.scene(s, duration_s=30, rate_hz=22050) for s in seeds))
 
     write_season(folder / "season")
+
+    (folder / "quiet-nights").mkdir()
+    for seed in range(4):
+        night = village.scene(seed, duration_s=60, rate_hz=2000, calls_per_minute=0)
+        soundfile.write(folder / f"quiet-nights/{seed}.wav", night.audio, 2000)
 
     for name, count in {"examples": 12, "more-examples": 6}.items():
         species.write_clips(folder / name / "whoop", "whoop", count, seed=count)
