@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from earpost.annotations import SpanSet
 from earpost.gateway.store import Store
 
 
@@ -60,11 +61,4 @@ def _models(store: Store, post: str) -> list[str]:
 
 def _listening(store: Store, post: str) -> list[tuple[float, float]]:
     """Stored spans overlap only where the computer's clock was set back."""
-    spans: list[tuple[float, float]] = []
-    sql = "SELECT start, end FROM listening WHERE post = ? ORDER BY start"
-    for start, end in store.query(sql, post):
-        if spans and start <= spans[-1][1]:
-            spans[-1] = (spans[-1][0], max(spans[-1][1], end))
-        else:
-            spans.append((start, end))
-    return spans
+    return list(SpanSet(store.query("SELECT start, end FROM listening WHERE post = ?", post)).spans)
