@@ -5,36 +5,30 @@ half. Those scores set the threshold and pick out the sounds that may be real ca
 final net is then tuned on everything but those sounds.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from earpost.annotations import Dataset, Recording, Span, total_s
+from earpost.annotations import Dataset, total_s
 from earpost.chain import Chain
-from earpost.detection import detect_file
 from earpost.detection.operating import threshold_of
-from earpost.dsp.arrays import Floats
 from earpost.io.audio.reading import AudioPaths
-from earpost.learning.net.descent import SOMEWHERE, TUNING_RATE, UNKNOWN
+from earpost.learning.net.descent import SOMEWHERE, TUNING_RATE
 from earpost.learning.net.mixing import Variety
 from earpost.learning.net.narrow import rounded
 from earpost.learning.net.sounds import Library, Sound
 from earpost.model import Model
-from earpost.parallel import in_parallel
-from earpost.scoring.events import Tally, overlap
+from earpost.scoring.events import Tally
 from earpost.stages.layered import matrices_of, with_matrices
 from earpost.stages.narrow_net import NarrowNet
 from earpost.stored_model import StoredModel
-from earpost.training.detector.excerpts import Excerpt, during, excerpts_of
-from earpost.training.detector.listening import background_index, levels_of, net_index, sound_of
+from earpost.training.detector.listening import net_index
 from earpost.training.detector.rehearsal import rehearsal_sounds
 from earpost.training.detector.scenes import SceneTrainer, mixes
 from earpost.training.detector.settings import DetectorTraining
+from earpost.training.detector.site_audio import HALVES, SiteAudio, listen
 from earpost.training.detector.site_check import SiteCheck, Suspect
-from earpost.training.detector.site_scenes import SLOT_S, SOUNDS_A_SCENE, site_scene
 from earpost.training.detector.synthetic import synthesized
 from earpost.training.recordings import with_background
 from earpost.wording import length
@@ -46,12 +40,7 @@ STEPS = 400
 _TUNED_SHARE = 0.7
 LEAST_AUDIO_S = 120
 _MOST_LOST = 0.03  #: the share of calls that may be given up for fewer false alarms
-_EXCERPT_S = 60
-_HOURS = 2  #: the most audio with detections to train on, and the most without
 _SYNTHETIC_HOURS = 4
-_MOST_SCENES = 150  #: for each half
-_USES = 3  #: how many scenes an excerpt is laid into, if there is room
-_HALVES = ("first half", "second half")
 #: Synthesized scenes were varied as audio. Varying them again in bands would blur their lines.
 _AS_SYNTHESIZED = Variety(
     calls=0.45,
@@ -106,31 +95,6 @@ class Adaptation:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
-class _SiteScene:
-    sound: Sound
-    pieces: Sequence[tuple[Excerpt, Span]]  #: where the sound in each slot came from
-
-    def sparing(self, spared: Mapping[Suspect, Excerpt], row_s: float) -> Sound:
-        """The scene, in which the slots that hold any of the `spared` sounds teach nothing."""
-        slots = [
-            (index * SLOT_S, (index + 1) * SLOT_S)
-            for index, (source, piece) in enumerate(self.pieces)
-            if any(overlap(piece, span) for span in _spans_in(source, spared))
-        ]
-        return _unknown_during(self.sound, slots, row_s)
-
-
-def _spans_in(excerpt: Excerpt, spared: Mapping[Suspect, Excerpt]) -> list[Span]:
-    own = (suspect for suspect, holder in spared.items() if holder is excerpt)
-    return [(x.start_s - excerpt.start_s - 1, x.end_s - excerpt.start_s + 1) for x in own]
-
-
-def _unknown_during(sound: Sound, spans: Sequence[Span], row_s: float) -> Sound:
-    inside = during(row_s * np.arange(len(sound.targets), dtype=float), spans)
-    return replace(sound, targets=np.where(inside[:, None], np.int8(UNKNOWN), sound.targets))
-
-
 def adapt(
     model: StoredModel, audio: AudioPaths, *, seed: int = 0, steps: int = STEPS
 ) -> Adaptation:
@@ -147,21 +111,10 @@ def adapt(
             f"there is only {length(audio_s)} of audio, too little to tune on one half and test on "
             f"the other. Give {length(LEAST_AUDIO_S)} at the least, and better a few nights."
         )
-    excerpts = _halved(_excerpts(model, recordings, seed))
-    own = in_parallel(partial(_listen, chain), excerpts, "Listening")
-    site = [pair for pair in zip(excerpts, own, strict=True) if len(pair[1].levels)]
-    scenes = _scenes(chain, [excerpt for excerpt, _ in site], seed)
-    known = _known_sounds(chain, seed)
-
-    def tuned(left_out: Sequence[set[str]], spared: Mapping[Suspect, Excerpt]) -> list[Chain]:
-        row_s = 1 / chain.shapes[background_index(chain)].per_s
-        taught = [_unknown_during(sound, _spans_in(x, spared), row_s) for x, sound in site]
-        taught += [scene.sparing(spared, row_s) for scene in scenes]
-        return _tuned(chain, known, taught, left_out, steps, seed)
-
-    halves = dict(zip(_HALVES, tuned([{half} for half in _HALVES], {}), strict=True))
-    before = SiteCheck.of(dict.fromkeys(_HALVES, chain), site, known)
-    after = SiteCheck.of(halves, site, known)
+    site, known = SiteAudio.of(model, recordings, seed), _known_sounds(chain, seed)
+    halves = _tuned(chain, known, site.taught({}), [{half} for half in HALVES], steps, seed)
+    before = SiteCheck.of(dict.fromkeys(HALVES, chain), site.heard, known)
+    after = SiteCheck.of(dict(zip(HALVES, halves, strict=True)), site.heard, known)
     last = len(chain.recipe.stages) - 1
     old_tally = before.tally(chain.weights[last])
     # The net has trained on the calls that it carries, so losing any of those means losing more
@@ -169,7 +122,7 @@ def adapt(
     may_lose = _MOST_LOST if chain.recipe.training.get("synthesizer") else 0
     events = after.operating_point(chain.weights[last], old_tally.recall, may_lose)
     suspects = after.suspects(events)
-    (final,) = tuned([set()], suspects)
+    (final,) = _tuned(chain, known, site.taught(suspects), [set()], steps, seed)
     adapted = replace(final, weights={**final.weights, last: events})
     return Adaptation(
         model=Model.of(adapted.quantize(after.validation(events))),
@@ -193,70 +146,16 @@ def _adaptable(model: StoredModel) -> Chain:
     )
 
 
-def _excerpts(model: StoredModel, recordings: Sequence[Recording], seed: int) -> list[Excerpt]:
-    """A bounded sample of the audio, in which the model's present false alarms are kept first."""
-
-    def marked(recording: Recording) -> Recording:
-        return replace(
-            recording, rejected=tuple(x.span for x in detect_file(model, recording.path))
-        )
-
-    found = in_parallel(marked, recordings, "Detecting")
-    return excerpts_of(found, length_s=_EXCERPT_S, hours=_HOURS, seed=seed)
-
-
-def _halved(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
-    """Deal whole recordings to the two halves. A few long ones are each cut in the middle."""
-    by_recording: dict[str, list[Excerpt]] = {}
-    for excerpt in excerpts:
-        by_recording.setdefault(excerpt.group, []).append(excerpt)
-    runs = list(by_recording.values())
-    if len(runs) < 6:
-        runs = [part for run in runs for part in (run[: len(run) // 2], run[len(run) // 2 :])]
-    seconds, halved = dict.fromkeys(_HALVES, 0.0), []
-    for run in runs:
-        half = min(_HALVES, key=seconds.__getitem__)
-        seconds[half] += sum(excerpt.duration_s for excerpt in run)
-        halved += [replace(excerpt, group=half) for excerpt in run]
-    return halved
-
-
-def _listen(chain: Chain, excerpt: Excerpt, audio: Floats | None = None) -> Sound:
-    """What the model reported is not marked as hard, because it may be a real call."""
-    levels = levels_of(chain, excerpt.load(chain.entry_rate_hz) if audio is None else audio)
-    return sound_of(chain, replace(excerpt, rejected=()), levels, edge_s=1.0)
-
-
-def _scenes(chain: Chain, excerpts: Sequence[Excerpt], seed: int) -> list[_SiteScene]:
-    """Scenes of the site's sounds, each from one half alone."""
-    rng, plans = np.random.default_rng(seed), []
-    for half in _HALVES:
-        own = [excerpt for excerpt in excerpts if excerpt.group == half]
-        order = np.concatenate([rng.permutation(len(own)) for _ in range(_USES)])
-        for first in range(0, len(order), SOUNDS_A_SCENE)[:_MOST_SCENES]:
-            sources = [own[index] for index in order[first : first + SOUNDS_A_SCENE]]
-            plans.append((own[rng.integers(len(own))], sources))
-
-    def make(number: int) -> _SiteScene:
-        bed, sources = plans[number]
-        scene_rng = np.random.default_rng([seed, number])
-        audio, spans = site_scene(scene_rng, bed, sources, chain.entry_rate_hz)
-        sound = _listen(chain, replace(bed, checked=None), audio)
-        return _SiteScene(sound, list(zip(sources, spans, strict=True)))
-
-    return in_parallel(make, range(len(plans)), "Laying the sounds into scenes")
-
-
 def _known_sounds(chain: Chain, seed: int) -> list[Sound]:
     """The calls and background that the model carries, and those that its recipe synthesizes."""
     settings = chain.recipe.training_as(DetectorTraining)
     hours = min(settings.synthetic_hours, _SYNTHETIC_HOURS)
     settings = DetectorTraining(synthesizer=settings.synthesizer, synthetic_hours=hours)
     sounds = rehearsal_sounds(chain.weights[net_index(chain)])
-    sounds += synthesized(chain, settings, seed + 1, partial(_listen, chain))
+    sounds += synthesized(chain, settings, seed + 1, partial(listen, chain))
     # Sorting puts the calls of each class together, so that both halves get some of each.
     sounds.sort(key=lambda sound: (sound.targets >= SOMEWHERE).any(axis=0).tolist())
-    return [replace(sound, group=_HALVES[index % 2]) for index, sound in enumerate(sounds)]
+    return [replace(sound, group=HALVES[index % 2]) for index, sound in enumerate(sounds)]
 
 
 def _tuned(
