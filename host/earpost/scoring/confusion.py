@@ -111,10 +111,14 @@ def interval(
     return float(low), float(high)
 
 
-def judge(truths: Sequence[str], predictions: Sequence[str], groups: Sequence[str]) -> ClipFigures:
-    """The figures of some named clips, with the interval that their groups allow."""
+def judge(
+    truths: Sequence[str], predictions: Sequence[str], groups: Sequence[str], *, luck: float = 0.0
+) -> ClipFigures:
+    """The figures of some named clips, with the interval that their groups allow. `luck` widens
+    that on both sides, for any chance that the clips themselves do not show."""
     confusion = Confusion.of(truths, predictions)
     low, high = interval(truths, predictions, groups)
+    low, high = max(low - luck, 0.0), min(high + luck, 1.0)
     score = confusion.balanced_accuracy
     return ClipFigures(
         **asdict(confusion.figures()),

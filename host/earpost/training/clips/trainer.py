@@ -36,6 +36,8 @@ _PIECE_S = 60.0  # longer clips are trained on in pieces
 #: Groups often share a site, an owner or a recorder. Holding out several at a time leaves fewer
 #: of a group's relatives in training, so where groups are few the estimate errs low, not high.
 _GROUPS_A_FOLD = 4
+#: Dealing the same groups into other folds moves a middling estimate by about this much.
+_LUCK_OF_FOLDS = 0.02
 _CLEARLY = 0.05  # the gain in balanced accuracy that justifies a recipe's alternative
 _NO_RHYTHM = (
     "Clips give no times, so this model has no rhythm rule and a post would alert on a lone "
@@ -199,7 +201,7 @@ def _validate(fitter: Fitter) -> tuple[Weights, ClipEstimate | None, list[str]]:
         truths, [fit.verdict(scores, UNCALIBRATED, quiet) for _, fit, scores in scored]
     )
     named = [fit.verdict(scores, levels, quiet).label for _, fit, scores in scored]
-    figures = msgspec.structs.asdict(judge(truths, named, groups_of))
+    figures = msgspec.structs.asdict(judge(truths, named, groups_of, luck=_LUCK_OF_FOLDS))
     return levels, ClipEstimate(**figures, folds=len(folds)), caveats
 
 

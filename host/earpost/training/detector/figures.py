@@ -18,6 +18,8 @@ from earpost.training.detector.outcomes import Outcomes
 
 _Matchings: TypeAlias = list[tuple[Excerpt, Matching]]
 
+_WIDEST_INTERVAL = 0.2  #: of F1; a wider one cannot place the true figure within 0.1
+_WIDE = "Its F1 may lie anywhere from {:.2f} to {:.2f}. Add clips from more recordings or groups."
 _THRESHOLDS = np.round(expit(np.arange(-4.5, 8, 0.125)), 4).tolist()
 
 
@@ -31,6 +33,9 @@ def validation_of(
     presence = _presence(held, matchings) if held.by_clip else None
     if presence:  # As in `evaluate`, labels by clip are scored as the mean over the classes.
         figures |= {name: getattr(presence, name) for name in ("precision", "recall", "f1")}
+        low, high = presence.intervals["f1"]
+        if high - low > _WIDEST_INTERVAL:
+            doubts = [*doubts, _WIDE.format(low, high)]
     return DetectorValidation(
         **figures,
         by_class={name: _tally(matchings, name).figures() for name in held.chain.classes},
