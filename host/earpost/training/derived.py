@@ -20,7 +20,7 @@ from earpost.stages.polyphonic import Polyphonic
 from earpost.training.band import CAPTURE_RATES_HZ, check_band
 from earpost.training.call_traits import CallTraits
 
-_LEAST_STEPS, _MOST_STEPS = 500, 5000
+_LEAST_STEPS_BY_CLIP, _LEAST_STEPS_TIMED, _MOST_STEPS = 500, 1700, 5000
 _STEPS_A_CLASS, _STEPS_A_CALL = 300, 4
 _FLAT = 0.4  #: the widest passband of a decimated stream, as a share of its rate
 _CYCLES = (7.5e6, 16e6)  #: what a Pico runs in a second at 12 MHz, and at 24
@@ -113,11 +113,13 @@ def _layers(width: int) -> tuple[Layer, ...]:
 
 
 def _steps(dataset: Dataset) -> int:
-    """In cross-validation, a net had learnt all that a few calls of one class can teach after some
-    800 steps. More classes, and more calls of each, go on paying for longer."""
+    """In cross-validation, a net had learnt all that a few clips of one class can teach after some
+    800 steps. More classes, and more calls of each, go on paying for longer. So do recordings with
+    timed labels, whose long background holds more sounds to reject."""
     classes = len(dataset.classes)
     calls = sum(len(each.labels) for each in dataset.recordings) // classes
-    return min(_LEAST_STEPS + _STEPS_A_CLASS * classes + _STEPS_A_CALL * calls, _MOST_STEPS)
+    least = _LEAST_STEPS_BY_CLIP if dataset.clips else _LEAST_STEPS_TIMED
+    return min(least + _STEPS_A_CLASS * classes + _STEPS_A_CALL * calls, _MOST_STEPS)
 
 
 def _events(dataset: Dataset, traits: CallTraits, hop_s: float) -> Polyphonic:
