@@ -163,6 +163,8 @@ def add_calls(
 ) -> Iterator[Label]:
     """Mix calls into `audio`, each at a random height above what lies under it. The height is
     that of the call's best harmonic, after `weight`."""
+    if not calls_per_minute:
+        return
     pause_s = max(60 / calls_per_minute - 7, 0.5)
     # A clip that was cut around a call may begin with it, or inside it.
     cut = not easy and rng.random() < 0.35
@@ -218,9 +220,7 @@ def scene(
     made_hz = min(rate_hz, _RATE_HZ)
     samples = max(int(np.ceil(duration_s * made_hz)), 1)
     audio = background(rng, samples, made_hz, noisiness * (0.25 if easy else rng.uniform(0.3, 1.7)))
-    labels: tuple[Label, ...] = ()
-    if calls_per_minute:
-        labels = tuple(add_calls(rng, audio, made_hz, calls_per_minute, easy))
+    labels = tuple(add_calls(rng, audio, made_hz, calls_per_minute, easy))
     audio = unit(channel.microphone(rng, audio, made_hz))
     if not easy:
         audio = mishap(rng, audio, made_hz, labels)
