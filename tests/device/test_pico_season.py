@@ -98,8 +98,11 @@ def test_a_call_is_kept_through_the_slowest_erases_a_power_cut_and_a_new_uf2(tmp
     post = make_post(model, "pico", settings=NodeSettings("ford"))
     before = flashed(post.uf2(), used)
     with Rp2040(before, post.fit.board, erase_ms=400) as pico:
-        Client(pico).ask(Command.CLOCK, MIDNIGHT_S)
         pico.play(np.concatenate([hiss(2), one_call(), hiss(5)]))
+        wait_for(pico, Status)  # A command that came before this would be lost, and sent again.
+        client = Client(pico)
+        client.ask(Command.CLOCK, MIDNIGHT_S)
+        booted_s = MIDNIGHT_S - client.latest.uptime_ms / 1000
         report = wait_for(pico, DetectionReport).body
         pico.run(2.5)
         assert Client(pico).ask().overruns == 0 and pico.erases > 3
@@ -112,7 +115,7 @@ def test_a_call_is_kept_through_the_slowest_erases_a_power_cut_and_a_new_uf2(tmp
         clip = collect(pico, tmp_path).clips[0]
     call = clip.calls[0]
     assert clip.path.name.startswith("ford_") and call.score == report.score_q16 / 2**16
-    assert clip.start.timestamp() + call.start_s - MIDNIGHT_S == pytest.approx(
+    assert clip.start.timestamp() + call.start_s - booted_s == pytest.approx(
         report.start_ms / 1000, abs=0.2
     )
     found = [each.span for each in Model.of(model).detect(clip.path)]
