@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from earpost.boards.serial import BAUD
 from earpost.boards.serial.port import port_target
@@ -122,14 +123,15 @@ def verify(
     """
     if port and on != "host":
         raise EarpostError("give either --on or --port, not both.")
-    return verify_on(
-        model,
-        find_audio(audio),
-        port_target(port, baud) if port else target(on),
-        seconds=seconds or (EXCERPT_S if port or on != "host" else None),
-        tolerance_db=tolerance_db,
-        parts_target=target(on),
-    )
+    with threadpool_limits(1):  # The products are small, so further threads would only spin.
+        return verify_on(
+            model,
+            find_audio(audio),
+            port_target(port, baud) if port else target(on),
+            seconds=seconds or (EXCERPT_S if port or on != "host" else None),
+            tolerance_db=tolerance_db,
+            parts_target=target(on),
+        )
 
 
 def verify_on(

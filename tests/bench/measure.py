@@ -45,6 +45,8 @@ def _main(setup, call):
     exec(setup, names)
     start = _so_far()
     exec(call, names)
+    if "joblib" in sys.modules:  # A worker's time is counted only once it has ended.
+        sys.modules["joblib"].externals.loky.get_reusable_executor(reuse=True).shutdown()
     end = _so_far()
     cost = Cost(end.cpu_s - start.cpu_s, end.wall_s - start.wall_s, end.peak_mb)
     Path(RESULT).write_text(json.dumps(cost))

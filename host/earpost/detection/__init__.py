@@ -15,11 +15,10 @@ from earpost.chain import Chain, entry_stage
 from earpost.detection.operating import at_operating_point
 from earpost.dsp.arrays import Floats
 from earpost.io.audio import quality
-from earpost.io.audio.arrays import mono_floats
+from earpost.io.audio.arrays import mono_blocks
 from earpost.io.audio.formats import RATES_HZ, examine
 from earpost.io.audio.layout import AudioLayout, DamagedError
 from earpost.io.audio.reading import (
-    BLOCK_SAMPLES,
     AudioInfo,
     at_rate,
     channel_weights,
@@ -186,9 +185,8 @@ def detect_samples(model: StoredModel, samples: ArrayLike, rate_hz: float) -> li
         raise EarpostError(f"rate_hz is {rate_hz}. Give {RATES_HZ[0]} to {RATES_HZ[1]:,}.")
     if problem := quality.unusable_band(AudioInfo(round(rate_hz), 0, 1), model.band_hz):
         raise EarpostError(f"the samples cannot be used: {problem}")
-    mixed = mono_floats(samples, rate_hz)
-    pieces = (mixed[at : at + BLOCK_SAMPLES] for at in range(0, len(mixed), BLOCK_SAMPLES))
-    return _detect_resampled([model], pieces, len(mixed), rate_hz)[0]
+    mixed, count = mono_blocks(samples, rate_hz)
+    return _detect_resampled([model], mixed, count, rate_hz)[0]
 
 
 def _detect_resampled(

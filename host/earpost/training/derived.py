@@ -22,6 +22,7 @@ from earpost.training.call_traits import CallTraits
 
 _LEAST_STEPS_BY_CLIP, _LEAST_STEPS_TIMED, _MOST_STEPS = 500, 1700, 5000
 _STEPS_A_CLASS, _STEPS_A_CALL = 300, 4
+_MOST_CALLS = 300  #: of a class; any more add no steps
 _FLAT = 0.4  #: the widest passband of a decimated stream, as a share of its rate
 _CYCLES = (7.5e6, 16e6)  #: what a Pico runs in a second at 12 MHz, and at 24
 _MOST_ROWS = 400_000  #: with calls, and again without; this bounds training's memory
@@ -117,7 +118,7 @@ def _steps(dataset: Dataset) -> int:
     800 steps. More classes, and more calls of each, go on paying for longer. So do recordings with
     timed labels, whose long background holds more sounds to reject."""
     classes = len(dataset.classes)
-    calls = sum(len(each.labels) for each in dataset.recordings) // classes
+    calls = min(sum(len(each.labels) for each in dataset.recordings) // classes, _MOST_CALLS)
     least = _LEAST_STEPS_BY_CLIP if dataset.clips else _LEAST_STEPS_TIMED
     return min(least + _STEPS_A_CLASS * classes + _STEPS_A_CALL * calls, _MOST_STEPS)
 
