@@ -1,6 +1,6 @@
 """The manual's commands work. `sh` and `python` blocks are run as they stand, and `console` lines
-that talk to a post are run against a virtual one. The rest need a service or a boot drive, so
-only their options are checked here."""
+that talk to a post are run against a virtual one. The rest need a service, a boot drive or
+minutes of training, so only their options are checked here."""
 
 import os
 import re
