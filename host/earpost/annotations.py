@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import TypeAlias
 
@@ -104,12 +105,13 @@ class Recording:
 
 
 def checked_for(
-    name: str, checked: Iterable[Span], partly_checked: Sequence[Label]
+    name: str, checked: Iterable[Span] | None, partly_checked: Sequence[Label]
 ) -> tuple[Span, ...]:
-    """The stretches of `checked` in which every call of one class is labelled."""
+    """The stretches of `checked` in which every call of one class is labelled. As in a
+    `Recording`, None stands for all time."""
     own = SpanSet(each.span for each in partly_checked if each.name == name)
     others = own.removed_from(each.span for each in partly_checked)
-    return SpanSet(others).removed_from(checked)
+    return SpanSet(others).removed_from([(-inf, inf)] if checked is None else checked)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import Unpack
 
-from earpost.annotations import Label
+from earpost.annotations import Label, total_s
 from earpost.boards.images import is_exported, read_exported
 from earpost.io.audio import quality
 from earpost.io.audio.reading import AudioInfo, is_audio, probe
@@ -93,10 +93,10 @@ def _recording(path: Path, band_hz: quality.Band | None) -> Inspection:
         "band": "{:g}-{:g} Hz".format(*quality.passband_hz(info)),
     }
     if info.damaged:
-        lost_s = sum(end - start for start, end in info.damaged)
+        lost_s = total_s(info.damaged)
         facts["damaged"] = f"{length(lost_s)}, in {counted(len(info.damaged), 'place')}"
     elif info.recorded is not None:
-        kept_s = sum(end - start for start, end in info.recorded)
+        kept_s = total_s(info.recorded)
         facts["triggered"] = f"{length(kept_s)} kept, in {counted(len(info.recorded), 'piece')}"
     if levels.rms_db is not None:
         facts["level"] = f"{levels.rms_db:.1f} dBFS RMS, {levels.clipped_share:.2%} at full scale"

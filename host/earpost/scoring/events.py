@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from math import ceil, inf
+from math import ceil
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
@@ -161,8 +161,7 @@ def within(
 
     @cache
     def spans_of(name: str) -> SpanSet:
-        whole = [(0.0, inf)] if checked is None else checked
-        return SpanSet(checked_for(name, whole, partly_checked))
+        return SpanSet(checked_for(name, checked, partly_checked))
 
     return [each for each in detections if spans_of(each.name).holds(sum(each.span) / 2)]
 

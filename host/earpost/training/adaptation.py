@@ -27,7 +27,7 @@ from earpost.training.detector.listening import net_index
 from earpost.training.detector.rehearsal import rehearsal_sounds
 from earpost.training.detector.scenes import SceneTrainer, mixes
 from earpost.training.detector.settings import DetectorTraining
-from earpost.training.detector.site_audio import HALVES, SiteAudio, listen
+from earpost.training.detector.site_audio import HALVES, SiteAudio, listen_at_site
 from earpost.training.detector.site_check import SiteCheck, Suspect
 from earpost.training.detector.synthetic import synthesized
 from earpost.training.recordings import with_background
@@ -152,7 +152,7 @@ def _known_sounds(chain: Chain, seed: int) -> list[Sound]:
     hours = min(settings.synthetic_hours, _SYNTHETIC_HOURS)
     settings = DetectorTraining(synthesizer=settings.synthesizer, synthetic_hours=hours)
     sounds = rehearsal_sounds(chain.weights[net_index(chain)])
-    sounds += synthesized(chain, settings, seed + 1, partial(listen, chain))
+    sounds += synthesized(chain, settings, seed + 1, partial(listen_at_site, chain))
     # Sorting puts the calls of each class together, so that both halves get some of each.
     sounds.sort(key=lambda sound: (sound.targets >= SOMEWHERE).any(axis=0).tolist())
     return [replace(sound, group=HALVES[index % 2]) for index, sound in enumerate(sounds)]

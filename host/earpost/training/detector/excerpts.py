@@ -146,5 +146,4 @@ def during(times_s: Floats, spans: Iterable[Span], margin_s: float = 0.0) -> NDA
 
 def unchecked(times_s: Floats, excerpt: Excerpt, name: str) -> NDArray[np.bool_]:
     """The times at which a call of this class may have gone unlabelled."""
-    checked = [(-np.inf, np.inf)] if excerpt.checked is None else excerpt.checked
-    return ~during(times_s, checked_for(name, checked, excerpt.partly_checked))
+    return ~during(times_s, checked_for(name, excerpt.checked, excerpt.partly_checked))

@@ -3,15 +3,15 @@ every excerpt by a fit that did not hear it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from earpost.chain import Chain
-from earpost.dsp.arrays import Floats
 from earpost.learning.examples import BACKGROUND, Example
 from earpost.learning.net.descent import ABSENT
 from earpost.learning.net.mixing import Variety
-from earpost.learning.net.sounds import Library, Sound
+from earpost.learning.net.sounds import Library
 from earpost.parallel import in_parallel
 from earpost.progress import progress
 from earpost.stages.classifier import RowClassifier
@@ -20,9 +20,8 @@ from earpost.training.detector.examples import ExcerptRows, gather
 from earpost.training.detector.excerpts import Excerpt, no_audio
 from earpost.training.detector.held_out import HeldOut, Scored, scored_sounds
 from earpost.training.detector.listening import (
-    levels_of,
+    listen,
     net_index,
-    sound_of,
     stand_in_backgrounds,
 )
 from earpost.training.detector.rehearsal import rehearsal_weights
@@ -66,11 +65,8 @@ def fit_to_scenes(
     stage = blank.recipe.stages[index]
     assert isinstance(stage, NarrowNet)
 
-    def listen(excerpt: Excerpt, audio: Floats | None = None) -> Sound:
-        levels = levels_of(blank, excerpt.load(blank.entry_rate_hz) if audio is None else audio)
-        return sound_of(blank, excerpt, levels, edge_s=settings.edge_s)
-
-    sounds = in_parallel(listen, excerpts, "Listening")
+    hear = partial(listen, blank, edge_s=settings.edge_s)
+    sounds = in_parallel(hear, excerpts, "Listening")
     heard = [pair for pair in zip(excerpts, sounds, strict=True) if len(pair[1].levels)]
     if not any((sound.targets == ABSENT).all(axis=1).any() for sound in sounds):
         row_s = 1 / blank.shapes[index].per_s
@@ -78,7 +74,7 @@ def fit_to_scenes(
             stand_in = Excerpt(no_audio, row_s * len(sound.levels), sound.group)
             heard.append((replace(stand_in, by_clip=excerpts[0].by_clip), sound))
     sounds = [sound for _, sound in heard]
-    if scenes := synthesized(blank, settings, seed, listen):
+    if scenes := synthesized(blank, settings, seed, hear):
         ratio = sum(len(x.levels) for x in sounds) / sum(len(x.levels) for x in scenes)
         sounds += [replace(scene, weight=_SYNTHETIC_SHARE * ratio) for scene in scenes]
     learnt = learnt_weights(blank, index)

@@ -52,6 +52,12 @@ def sound_of(chain: Chain, excerpt: Excerpt, levels: Stream, *, edge_s: float = 
     return Sound(levels.values, targets, excerpt.group, during(times_s, excerpt.rejected))
 
 
+def listen(chain: Chain, excerpt: Excerpt, audio: Floats | None = None, *, edge_s: float) -> Sound:
+    """An excerpt as a sound. Its `audio` is loaded unless it is given, at the entry rate."""
+    levels = levels_of(chain, excerpt.load(chain.entry_rate_hz) if audio is None else audio)
+    return sound_of(chain, excerpt, levels, edge_s=edge_s)
+
+
 def ingredients_of(chain: Chain, strangers: int, seed: int) -> Ingredients:
     source = chain.shapes[background_index(chain)]
     rate_hz, row_s = chain.entry_rate_hz, 1 / source.per_s

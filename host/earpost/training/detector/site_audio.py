@@ -17,7 +17,7 @@ from earpost.parallel import in_parallel
 from earpost.scoring.events import overlap
 from earpost.stored_model import StoredModel
 from earpost.training.detector.excerpts import Excerpt, during, excerpts_of
-from earpost.training.detector.listening import levels_of, net_index, sound_of
+from earpost.training.detector.listening import listen, net_index
 from earpost.training.detector.site_check import Suspect
 from earpost.training.detector.site_scenes import SLOT_S, SOUNDS_A_SCENE, site_scene
 
@@ -54,7 +54,7 @@ class SiteAudio:
     @classmethod
     def of(cls, model: StoredModel, recordings: Sequence[Recording], seed: int) -> Self:
         chain, excerpts = Chain.of(model), _halved(_excerpts(model, recordings, seed))
-        sounds = in_parallel(partial(listen, chain), excerpts, "Listening")
+        sounds = in_parallel(partial(listen_at_site, chain), excerpts, "Listening")
         heard = [pair for pair in zip(excerpts, sounds, strict=True) if len(pair[1].levels)]
         scenes = _scenes(chain, [excerpt for excerpt, _ in heard], seed)
         return cls(heard, scenes, 1 / chain.shapes[net_index(chain)].per_s)
@@ -103,10 +103,9 @@ def _halved(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
     return halved
 
 
-def listen(chain: Chain, excerpt: Excerpt, audio: Floats | None = None) -> Sound:
+def listen_at_site(chain: Chain, excerpt: Excerpt, audio: Floats | None = None) -> Sound:
     """What the model reported is not marked as hard, because it may be a real call."""
-    levels = levels_of(chain, excerpt.load(chain.entry_rate_hz) if audio is None else audio)
-    return sound_of(chain, replace(excerpt, rejected=()), levels, edge_s=1.0)
+    return listen(chain, replace(excerpt, rejected=()), audio, edge_s=1.0)
 
 
 def _scenes(chain: Chain, excerpts: Sequence[Excerpt], seed: int) -> list[_SiteScene]:
@@ -123,7 +122,7 @@ def _scenes(chain: Chain, excerpts: Sequence[Excerpt], seed: int) -> list[_SiteS
         bed, sources = plans[number]
         scene_rng = np.random.default_rng([seed, number])
         audio, spans = site_scene(scene_rng, bed, sources, chain.entry_rate_hz)
-        sound = listen(chain, replace(bed, checked=None), audio)
+        sound = listen_at_site(chain, replace(bed, checked=None), audio)
         return _SiteScene(sound, list(zip(sources, spans, strict=True)))
 
     return in_parallel(make, range(len(plans)), "Laying the sounds into scenes")

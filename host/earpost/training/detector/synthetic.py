@@ -54,8 +54,10 @@ def synthesized(
 
 def excerpt_of(scene: Scene, group: str = _GROUP) -> Excerpt:
     def load(rate_hz: float) -> Floats:
-        audio: Floats = soxr.resample(scene.audio, scene.rate_hz, rate_hz)
-        return scene.audio if rate_hz == scene.rate_hz else audio
+        if rate_hz == scene.rate_hz:
+            return scene.audio
+        resampled: Floats = soxr.resample(scene.audio, scene.rate_hz, rate_hz)
+        return resampled
 
     return Excerpt(load, len(scene.audio) / scene.rate_hz, group, scene.labels)
 
